@@ -1,0 +1,8 @@
+#include "bindings.h"
+#include "rushlight/error.h"
+
+NB_MODULE(_core, module) {
+  const nanobind::exception<rushlight::Error> error(module, "Error");
+  error.attr("__module__") = "rushlight";
+  error.attr("__doc__") = "Every failure that Rushlight reports.";
+}

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for each folder of src/.
+foreach(layer base formats hub text backend models engine tasks)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${layer}_test ${sources})
+  target_include_directories(${layer}_test PRIVATE .)
+  # Test code is slow to optimize and quick to run.
+  target_compile_options(${layer}_test PRIVATE -O0)
+  target_link_libraries(${layer}_test PRIVATE rushlight_${layer} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST)
+endforeach()
