@@ -5,4 +5,6 @@ NB_MODULE(_core, module) {
   const nanobind::exception<rushlight::Error> error(module, "Error");
   error.attr("__module__") = "rushlight";
   error.attr("__doc__") = "Every failure that Rushlight reports.";
+
+  rushlight::python::bind_hub(module);
 }

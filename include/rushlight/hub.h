@@ -10,7 +10,7 @@
 namespace rushlight {
 
 struct DownloadProgress {
-  std::string_view file;
+  std::string_view file;  // Empty, with no bytes, while the hub is being asked what to download.
   std::uint64_t bytes_done = 0;
   std::uint64_t bytes_total = 0;
 };
@@ -24,9 +24,12 @@ struct HubOptions {
   ProgressCallback progress;
 };
 
-// Makes a model available on disk, and returns its GGUF file (the first part) or its folder.
+// Downloads a model or brings it up to date, and returns its GGUF file (the first part) or its folder.
 // `reference` is a path, `org/name`, `org/name@file.gguf` or `org/name:Q4_K_M`.
 std::filesystem::path pull(const std::string& reference, const HubOptions& options = {});
+
+// The same, as loading does it: a model that is in the cache is used without asking the hub for a newer one.
+std::filesystem::path locate(const std::string& reference, const HubOptions& options = {});
 
 struct CachedModel {
   std::string reference;  // What to pass to load it.

@@ -1,1 +1,16 @@
+import os
+from pathlib import Path
+
+from .hub import Progress
+
 class Error(Exception): ...
+
+class CachedModel:
+    reference: str
+    bytes: int
+    path: Path
+
+def pull(reference: str | os.PathLike[str], revision: str, progress: Progress | None) -> Path: ...
+def locate(reference: str | os.PathLike[str], revision: str, progress: Progress | None) -> Path: ...
+def list_cached() -> list[CachedModel]: ...
+def remove_cached(reference: str) -> int: ...

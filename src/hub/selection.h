@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "hub/reference.h"
+#include "hub/resolve.h"
+#include "hub/snapshot.h"
+
+namespace rushlight::hub {
+
+struct Selection {
+  std::filesystem::path path;        // What a loader opens: a GGUF file or the snapshot's folder.
+  std::vector<std::string> missing;  // Files that it will read, and that are not on disk yet.
+};
+
+// Picks the files that serve `need`, or fails with why there are none. Shards are known only once the
+// snapshot holds their index, so ask again after a download.
+Selection select_files(const Reference& reference, Need need, const Snapshot& snapshot);
+
+}  // namespace rushlight::hub
