@@ -107,7 +107,8 @@ class Resolver {
         if (!snapshot) snapshot = first_sight(commit, remote.listing(commit, heartbeat_));
       });
     } catch (const TransientError& error) {
-      fail("cannot look up {}: {}", reference_.repository, error.what());
+      fail("cannot look up {}: {}{}{}", reference_.repository, error.what(), shortfall_.empty() ? "" : "; ",
+           shortfall_);
     }
     return *std::move(snapshot);
   }
@@ -152,7 +153,13 @@ fs::path find_model(const std::string& text, Need need, const HubOptions& option
     fail("'{}' does not exist; a model is a file, a folder, or a hub id such as org/name or org/name:Q4_K_M",
          text);
   }
-  return with_file_errors([&] { return (Resolver(*std::move(reference), need, options).*how)(); });
+  try {
+    return with_file_errors([&] { return (Resolver(*reference, need, options).*how)(); });
+  } catch (const RemoteError& refusal) {
+    // `models/typo` has the form of a hub id, but beside a folder called `models` it may be a path.
+    if (reference->names_gguf() || !fs::is_directory(fs::path(text).parent_path(), error)) throw;
+    fail("{} does not exist on disk; as a hub id: {}", text, refusal.what());
+  }
 }
 
 }  // namespace
