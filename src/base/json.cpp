@@ -1,9 +1,11 @@
 #include "base/json.h"
 
-#include <boost/json/parser.hpp>
+#include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/serialize.hpp>
+#include <boost/json/value_stack.hpp>
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -12,6 +14,42 @@ namespace rushlight {
 namespace {
 
 constexpr size_t kMaxDepth = 256;
+
+// Builds the tree that json::parser would, but with correctly rounded doubles. Those of Boost 1.81
+// can be an ulp off, and would then print with other digits than they were written with.
+struct TreeBuilder {
+  static constexpr size_t max_object_size = json::object::max_size();
+  static constexpr size_t max_array_size = json::array::max_size();
+  static constexpr size_t max_key_size = json::string::max_size();
+  static constexpr size_t max_string_size = json::string::max_size();
+
+  using Text = json::string_view;
+  using Code = json::error_code;
+
+  bool on_document_begin(Code&) { return true; }
+  bool on_document_end(Code&) { return true; }
+  bool on_object_begin(Code&) { return true; }
+  bool on_array_begin(Code&) { return true; }
+  bool on_comment_part(Text, Code&) { return true; }
+  bool on_comment(Text, Code&) { return true; }
+  bool on_number_part(Text, Code&) { return true; }  // Never called: the document comes in one piece.
+  bool on_object_end(size_t size, Code&) { return stack.push_object(size), true; }
+  bool on_array_end(size_t size, Code&) { return stack.push_array(size), true; }
+  bool on_key_part(Text text, size_t, Code&) { return stack.push_chars(text), true; }
+  bool on_key(Text text, size_t, Code&) { return stack.push_key(text), true; }
+  bool on_string_part(Text text, size_t, Code&) { return stack.push_chars(text), true; }
+  bool on_string(Text text, size_t, Code&) { return stack.push_string(text), true; }
+  bool on_int64(std::int64_t number, Text, Code&) { return stack.push_int64(number), true; }
+  bool on_uint64(std::uint64_t number, Text, Code&) { return stack.push_uint64(number), true; }
+  bool on_bool(bool truth, Code&) { return stack.push_bool(truth), true; }
+  bool on_null(Code&) { return stack.push_null(), true; }
+  bool on_double(double number, Text text, Code&) {
+    std::from_chars(text.begin(), text.end(), number);  // Out of range, Boost's zero or infinity stands.
+    return stack.push_double(number), true;
+  }
+
+  json::value_stack stack;
+};
 
 [[noreturn]] void fail_type(const json::value& value, std::string_view name, std::string_view wanted) {
   constexpr size_t kMaxShown = 60;
@@ -30,14 +68,15 @@ void convert_number(const json::value& value, std::string_view name, std::string
 }  // namespace
 
 json::value parse_json(std::string_view text, std::string_view subject, json::storage_ptr storage) {
-  json::parser parser({}, {.max_depth = kMaxDepth});
-  parser.reset(std::move(storage));
+  json::basic_parser<TreeBuilder> parser({.max_depth = kMaxDepth});
+  parser.handler().stack.reset(std::move(storage));
   json::error_code error;
-  const std::string_view read = text.substr(0, parser.write(text, error));
+  const std::string_view read = text.substr(0, parser.write_some(false, text.data(), text.size(), error));
+  if (!error && read.size() < text.size()) error = json::error::extra_data;
   if (error) {
     fail("{} is not valid JSON: {} on line {}", subject, error.message(), std::ranges::count(read, '\n') + 1);
   }
-  return parser.release();
+  return parser.handler().stack.release();
 }
 
 json::object parse_json_object(std::string_view text, std::string_view subject) {
