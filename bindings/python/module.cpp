@@ -6,5 +6,6 @@ NB_MODULE(_core, module) {
   error.attr("__module__") = "rushlight";
   error.attr("__doc__") = "Every failure that Rushlight reports.";
 
+  rushlight::python::bind_chat_template(module);
   rushlight::python::bind_hub(module);
 }

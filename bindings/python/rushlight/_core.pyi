@@ -5,6 +5,10 @@ from .hub import Progress
 
 class Error(Exception): ...
 
+class ChatTemplate:
+    def __init__(self, source: bytes) -> None: ...
+    def render(self, variables: bytes) -> str: ...
+
 class CachedModel:
     reference: str
     bytes: int
