@@ -1,0 +1,70 @@
+"""Text to token ids, and back."""
+
+import operator
+import os
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+from . import _core
+from .hub import Progress
+
+
+def _utf8(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise _core.Error(f"the text must be a str, not {type(text).__name__}")
+    return text.encode(errors="surrogatepass")
+
+
+class Tokenizer:
+    """A model's tokenizer. Any number of threads may share it.
+
+    `reference` is a hub id, a model's folder, a GGUF file, or a tokenizer.json, tokenizer.model or vocab.txt.
+    """
+
+    def __init__(
+        self,
+        reference: str | os.PathLike[str],
+        *,
+        revision: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._native = _core.Tokenizer.load(reference, revision or "", progress)
+
+    @classmethod
+    def _wrap(cls, native: _core.Tokenizer) -> "Tokenizer":
+        tokenizer = cls.__new__(cls)
+        tokenizer._native = native
+        return tokenizer
+
+    def __len__(self) -> int:
+        """One more than the highest id."""
+        return self._native.size()
+
+    def encode(self, text: str, add_special_tokens: bool = True) -> list[int]:
+        """The ids of `text`. Markers in it, such as `<|im_end|>`, become control tokens."""
+        return self._native.encode(_utf8(text), add_special_tokens)
+
+    def encode_batch(self, texts: Iterable[str], add_special_tokens: bool = True) -> list[list[int]]:
+        """The ids of each text, with no padding."""
+        if isinstance(texts, str):
+            raise _core.Error("encode_batch takes a list of texts, not one str; use encode")
+        return self._native.encode_batch([_utf8(text) for text in texts], add_special_tokens)
+
+    def decode(self, ids: Iterable[SupportsIndex], skip_special_tokens: bool = False) -> str:
+        """The text of `ids`. Bytes that make no whole character become U+FFFD."""
+        return self._native.decode(self._checked(ids), skip_special_tokens)
+
+    def offsets(self, text: str, add_special_tokens: bool = True) -> list[tuple[int, int]]:
+        """For each id of `encode`, its (start, end) in `text`; (0, 0) for tokens added around the text."""
+        return self._native.offsets(_utf8(text), add_special_tokens)
+
+    def spelling(self, token: SupportsIndex) -> str:
+        """A token as the vocabulary writes it, such as `Ġthe`."""
+        return self._native.spelling(self._checked([token])[0])
+
+    def _checked(self, ids: Iterable[SupportsIndex]) -> list[int]:
+        """`ids` as Python's integers, which can be too large to hand to the library."""
+        numbers = list(map(operator.index, ids))
+        if (widest := max(numbers, key=abs, default=0)).bit_length() > 31:
+            raise _core.Error(f"token id {widest} is outside the vocabulary of {len(self)} tokens")
+        return numbers

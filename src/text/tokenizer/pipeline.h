@@ -1,0 +1,75 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "rushlight/tokenizer.h"
+#include "text/marked_text.h"
+#include "text/tokenizer/added_tokens.h"
+#include "text/tokenizer/detokenizer.h"
+#include "text/tokenizer/normalizer.h"
+#include "text/tokenizer/post_processor.h"
+#include "text/tokenizer/pre_tokenizer.h"
+#include "text/tokenizer/subword_model.h"
+
+namespace rushlight {
+
+// A loaded tokenizer, of any format. It is immutable. An id outside it, or text that is not UTF-8, is an
+// Error.
+class TokenPipeline {
+ public:
+  // `path` is a folder, a tokenizer.json, tokenizer.model, vocab.txt or vocab.json, or a GGUF file.
+  static std::shared_ptr<const TokenPipeline> load(const std::filesystem::path& path);
+  static std::shared_ptr<const TokenPipeline> from_gguf(const json::object& metadata);
+
+  explicit TokenPipeline(tokenization::Blueprint blueprint);
+  TokenPipeline(const TokenPipeline&) = delete;
+  TokenPipeline& operator=(const TokenPipeline&) = delete;
+
+  // Markers in the text are control tokens.
+  std::vector<Token> encode(std::string_view text, bool add_special_tokens) const;
+  // Adds no special tokens, and makes no control token of the caller's bytes, save the one for unknown text.
+  std::vector<Token> encode(const MarkedText& prompt) const;
+  // Where each id of `encode` came from.
+  std::vector<CharacterSpan> offsets(std::string_view text, bool add_special_tokens) const;
+  std::string decode(std::span<const Token> ids, bool skip_special_tokens) const;
+
+  size_t size() const { return vocabulary_.size(); }
+  // The bytes that a token adds in the middle of a text. They may be part of a character.
+  std::string_view piece(Token id) const;
+  // Whether `decode` leaves out the space that the first piece begins with.
+  bool drops_leading_space() const { return detokenizer_.drops_leading_space(); }
+  bool is_control(Token id) const { return vocabulary_.is_control(checked(id)); }
+  // As in the vocabulary: "<|im_end|>", "Ġthe".
+  std::string_view spelling(Token id) const { return vocabulary_.spelling(checked(id)); }
+  std::optional<Token> find(std::string_view spelling) const { return vocabulary_.find(spelling); }
+  // "bos_token", "eos_token", "unk_token" and whichever others the files name.
+  const std::map<std::string, Token>& named_tokens() const { return named_tokens_; }
+
+ private:
+  class Encoding;
+
+  Token checked(Token id) const;
+
+  std::uint32_t serial_number_;  // Tells this tokenizer's words from others' in the cache.
+  tokenization::Vocabulary vocabulary_;
+  std::map<std::string, Token> named_tokens_;
+  tokenization::Normalizer normalizer_;
+  tokenization::AddedTokenFinder raw_tokens_;
+  tokenization::AddedTokenFinder normalized_tokens_;
+  tokenization::PreTokenizer pre_tokenizer_;
+  std::unique_ptr<const tokenization::SubwordModel> model_;
+  tokenization::PostProcessor post_processor_;
+  tokenization::Detokenizer detokenizer_;
+  std::string pieces_;
+  std::vector<size_t> piece_starts_;  // By id, and one more.
+};
+
+}  // namespace rushlight

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "rushlight/types.h"
+#include "text/tokenizer/hash.h"
+
+namespace rushlight::tokenization {
+
+// The ids of short words seen lately. Each thread has one, of a megabyte, for all tokenizers.
+class WordCache {
+ public:
+  // One cache line. A newer word takes the place of an older.
+  class alignas(64) Slot {
+   public:
+    bool holds(std::uint32_t owner, std::string_view word) const {
+      return owner == owner_ && word == std::string_view(word_, word_size_);
+    }
+    std::span<const Token> ids() const { return {ids_, id_count_}; }
+
+    void store_if_short(std::uint32_t owner, std::string_view word, std::span<const Token> ids) {
+      if (word.size() > std::size(word_) || ids.size() > std::size(ids_)) return;
+      owner_ = owner;
+      word_size_ = word.copy(word_, word.size());
+      id_count_ = std::ranges::copy(ids, ids_).out - ids_;
+    }
+
+   private:
+    std::uint32_t owner_ = 0;
+    std::uint8_t word_size_ = 0;
+    std::uint8_t id_count_ = 0;
+    char word_[26] = {};
+    Token ids_[8] = {};
+  };
+
+  static WordCache& of_this_thread() {
+    thread_local WordCache cache;
+    return cache;
+  }
+
+  Slot& slot_for(std::string_view word) { return slots_[first_slot(hash_bytes(word), kSlots)]; }
+
+ private:
+  static constexpr size_t kSlots = 1 << 14;
+
+  std::vector<Slot> slots_{kSlots};
+};
+
+}  // namespace rushlight::tokenization
