@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Outside test files are kept beside the repository.
+cmake_path(SET shared_data NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
+add_compile_definitions(RUSHLIGHT_SHARED_DATA="${shared_data}")
+
 # One program for each folder of src/.
 foreach(layer base formats hub text backend models engine tasks)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)

@@ -162,12 +162,13 @@ def test_saved_with_crlf_and_a_byte_order_mark(sources):
 
 
 def test_long_conversations_are_fast_and_within_the_limits(sources):
-    turn = [say("user", "word " * 200), say("assistant", "word " * 200)]
-    variables = {"messages": turn * 500, "tools": [tool("now", {})], **TOKENS}
+    words = "word " * 200
     for name, source in sources.items():
+        content = [text(words)] if name in ("idefics3", "llava_next") else words
+        messages = [say("user", content), say("assistant", content)] * 500
         template = rl.ChatTemplate(source)
         start = time.process_time()
-        template.render(**variables)
+        assert template.render(messages=messages, tools=[tool("now", {})], **TOKENS).count("word") >= 200_000
         assert time.process_time() - start < 1, name
 
 

@@ -38,9 +38,11 @@ EXPRESSIONS = r"""
 s, [s, '"', '\'"', '\x00\x7f\xa0\xad\u200b\U000e0001'], d, d.keys(), d.values(), d.items(), range(3)
 s[3], s[-3], s[99], s[2:5], s[::-1], s[-4::2], xs[::-2], xs[5:], xs[-9:2], (1, 2, 3)[1:], s | length
 d['items'], d.items is callable, d.pop is defined, d['pop'], d.missing, d.get('z'), d.get('z', 1), null.x
-s.strip(), s.lstrip(' G'), s.rstrip('\u3000s'), s.upper(), s.lower(), s.title(), s | title, s.strip().capitalize()
+s.strip(), s.lstrip(' G'), s.rstrip('\u3000s'), s.upper(), s.lower(), s.title()
+s | title, s.strip().capitalize()
 'ΟΔΟΣ Σ İ'.lower(), 'ﬁn ǆ ß'.upper(), 'ﬁn ǆ ß'.title(), 'aB'.islower(), 'A1'.isupper()
-s.split(), s.split(None, 1), s.rsplit(None, 1), s.split(','), 'aaa'.rsplit('aa'), s.split(sep=' ', maxsplit=2)
+s.split(), s.split(None, 1), s.rsplit(None, 1), s.split(',')
+'aaa'.rsplit('aa'), s.split(sep=' ', maxsplit=2)
 'a\r\nb\x0bc\n\n'.splitlines(), 'a\r\nb'.splitlines(true), s.partition('日'), s.rpartition('?')
 s.find('本'), s.rfind(' '), s.find(' ', 2, -1), s.index('e'), s.count(' '), s.count(''), s.find('', 99)
 s.startswith((' G', 'x')), s.endswith('s', 0, -1), s.removeprefix(' '), s.removesuffix('x'), '-'.join(words)
@@ -52,22 +54,30 @@ s.replace(' ', '_', 2), 'ab'.replace('', '-'), 'ab'.replace('', '-', 1), n | rep
 '{} {!r} {{}} {x[b]} {p.name}'.format(null, s, x=d, p=people[0]), '{1}{0}'.format(1, 2)
 '{:>5}|{:é^6}|{:08.3f}|{:,}|{:+d}|{:.1%}|{:{w}}|{:.2}'.format('a', 1, f, 1234567, 2, 0.25, 3, s, w=4)
 d | tojson, d | tojson(indent=2), [[], {}] | tojson(indent=0), d | tojson(indent='\t', sort_keys=true)
-[s, '🙂\x7f\x01\b'] | tojson(ensure_ascii=true), d | tojson(separators=(',', ':')), {1: 2, none: (3,)} | tojson
+[s, '🙂\x7f\x01\b'] | tojson(ensure_ascii=true)
+d | tojson(separators=(',', ':')), {1: 2, none: (3,)} | tojson
 missing | default('a'), '' | d('a', true), null | default('a'), missing | length, missing | list, missing ~ 1
-'12' | int, ' -1_0 ' | int, '2.9' | int, 'x' | int(5), '0x1f' | int(base=16), f | int, null | int, '1e3' | float
+'12' | int, ' -1_0 ' | int, '2.9' | int, 'x' | int(5), '0x1f' | int(base=16)
+f | int, null | int, '1e3' | float
 2.5 | round, 2.675 | round(2), 1250 | round(-2), 2.1 | round(0, 'ceil'), f | round(method='floor'), f | abs
 'a\n\nb\n' | indent, 'a\n\nb' | indent(2, true, true), 'a\nb' | indent('> ', first=true), s | wordcount
 'one two three four' | truncate(12, leeway=0), 'one two three' | truncate(7, true, '…', 0), 'xax' | trim('x')
 '<' + '<' | safe + '"', '<a>' | e | e, '<' ~ '<' | safe, ['a' | safe], 'a' | safe is escaped
 xs | first, xs | last, [] | first, d | last, s | last, xs | min, words | max, xs | sum, xs | reverse | list
-words | sort, words | sort(true, true), people | sort(attribute='age,name') | join(' ', 'name'), words | unique | list
-d | dictsort, {'a': 2, 'b': 1} | dictsort(by='value', reverse=true), d | items | list, xs | batch(3, 0) | list
-people | map(attribute='pets.0', default='-') | list, words | map('replace', 'a', 'z') | list, null | map('upper') | list
-people | selectattr('age', '>', 5) | rejectattr('pets') | list, xs | select('odd') | list, words | reject | list
+words | sort, words | sort(true, true)
+people | sort(attribute='age,name') | join(' ', 'name'), words | unique | list
+d | dictsort, {'a': 2, 'b': 1} | dictsort(by='value', reverse=true)
+d | items | list, xs | batch(3, 0) | list
+people | map(attribute='pets.0', default='-') | list
+words | map('replace', 'a', 'z') | list, null | map('upper') | list
+people | selectattr('age', '>', 5) | rejectattr('pets') | list
+xs | select('odd') | list, words | reject | list
 people | sum(attribute='age'), people | min(attribute='name'), [[1], [2]] | sum(start=[]), not ([] | select)
-n is odd, n is divisibleby 7, n is not in xs, n is sameas 7, yes is true, 1 is true, yes is number, yes is integer
+n is odd, n is divisibleby 7, n is not in xs, n is sameas 7, yes is true
+1 is true, yes is number, yes is integer
 missing is iterable, s is sequence, d is sequence, d.keys() is sequence, null is iterable, 'trim' is filter
-range(5, 0, -2) | list, range(0) | list, range(9)[-1], dict(d, z=1), dict([(1, 2)]), range(*[1, 3]), dict(**d)
+range(5, 0, -2) | list, range(0) | list, range(9)[-1], dict(d, z=1)
+dict([(1, 2)]), range(*[1, 3]), dict(**d)
 strftime_now('%%|%z') ~ strftime_now('%Y-%m-%d %f') | length, strftime_now('')
 """.strip().splitlines()
 
@@ -78,10 +88,13 @@ TEMPLATES = [
     "a \n {%- if yes -%} \n b {{- n -}} \n {#- c -#} c\n  {%+ endif +%}\n d",
     " {% raw %}\n{{ a }} {% if %}\n  {% endraw %}\nb {%- raw -%} c {%- endraw -%} d",
     "{% if null %}a{% elif n > 9 %}b{% elif n: %}c{% else %}d{% endif %}",
-    "{% for x in xs %}{{ loop.index, loop.index0, loop.revindex, loop.revindex0, loop.first, loop.last }}{% endfor %}",
+    "{% for x in xs %}"
+    "{{ loop.index, loop.index0, loop.revindex, loop.revindex0, loop.first, loop.last }}{% endfor %}",
     "{% for x in xs if x < 3 %}{{ loop.length, loop.previtem, loop.nextitem, loop.cycle(1, 2) }}{% endfor %}",
-    "{% for x in xs | sort %}{{ loop.changed(x) }}{% endfor %}{% for x in missing %}{% else %}none{% endfor %}",
-    "{% for x in xs %}{% if x == 1 %}{% continue %}{% elif x == 2 %}{% break %}{% endif %}{{ x }}{% endfor %}",
+    "{% for x in xs | sort %}{{ loop.changed(x) }}{% endfor %}{% for x in missing %}{% else %}"
+    "none{% endfor %}",
+    "{% for x in xs %}{% if x == 1 %}{% continue %}{% elif x == 2 %}{% break %}{% endif %}"
+    "{{ x }}{% endfor %}",
     "{% for x in xs %}{% break %}{% else %}else{% endfor %}",
     "{% for a, (b, c) in [(1, 'xy')] %}{{ a, b, c }}{% endfor %}{% for c in s %}{{ c }}.{% endfor %}",
     "{% for x in [1, [2, [3]]] recursive %}{{ loop(x) if x is iterable else (x, loop.depth) }}{% endfor %}",
@@ -91,7 +104,8 @@ TEMPLATES = [
     "{% set a %} x{% set n = 1 %}{% endset %}{% set b | trim | upper %} y {% endset %}{{ a, b, n }}",
     "{% filter upper | replace('A', '-') %}banana{% endfilter %}",
     "{% generation %}\n{{ n }}{% set n = 1 %}{% endgeneration %}\n{{ n }}",
-    "{{ n }}{% macro m(a, b=a, c=n) %}{{ a, b, c }}{% endmacro %}{{ m() }}{{ m(1, c=2) }}{% set n = 0 %}{{ m(b=1) }}",
+    "{{ n }}{% macro m(a, b=a, c=n) %}{{ a, b, c }}{% endmacro %}"
+    "{{ m() }}{{ m(1, c=2) }}{% set n = 0 %}{{ m(b=1) }}",
     "{% macro m() %}{{ varargs, kwargs, x }}{% endmacro %}{% for x in [1] %}{{ m(1, 2, a=3) }}{% endfor %}",
     "{% macro m(k) %}{{ k }}{{ m(k - 1) if k }}{% endmacro %}{{ m(50) }}",
     "{% macro m(a) %}[{{ caller(a + 1) }}]{% endmacro %}{% call(b) m(1) %}{{ b, n }}{% endcall %}",
@@ -177,18 +191,19 @@ def test_floats_keep_their_digits():
 
 
 ATOMS = [*VARIABLES, "missing", "0", "1", "-2", "0.5", "false", "''", "' '", "'a'", "'12'", "[]", "(1, 'a')"]
-# Each @ is another expression. `or null` keeps Jinja from folding a constant slice, which hides its errors.
+# Each @ is another expression. `yes and` keeps Jinja from folding a constant slice and hiding its errors.
 FORMS = """
-(@); -@; (not @); @ + @; @ - @; (@ * @); @ / @; @ // @; @ % @; (@ ** 2); @ ~ @; (@ == @); (@ != @); (@ < @ <= @)
-(@ >= @); (@ in @); (@ not in @); (@ and @); (@ or @); (@ if @ else @); (@ if @); [@, @]; (@,); {@: @}; (@)[@]
-(@).name; (@ or null)[@:]; (@ or null)[:@]; (@ or null)[@:@:-1]; (@).strip(@); (@).split(@); (@).rsplit(@, @)
-(@).replace(@, @); (@).startswith(@); (@).find(@, @); (@).count(@); (@).get(@); (@).join(@); (@).partition(@)
-'{}{!r}'.format(@, @); ('%s %5r' % (@, @)); ('%d %.1f' % (@, @)); '{:6}'.format(@); @|abs; @|capitalize; @|default(@)
-@|default(@, true); @|dictsort; @|first; @|float; @|int; @|indent(@); @|items|list; @|join(@); @|last; @|length
-@|list; @|lower; @|map('string')|list; @|map(attribute=@)|list; @|max; @|min; @|reject|list; @|replace(@, @)
-@|reverse|list; @|round; @|round(1); @|select('eq', @)|list; @|selectattr('age')|list; @|sort; @|string; @|sum
-@|title; @|tojson; @|tojson(indent=1, sort_keys=true); @|trim; @|unique|list; @|upper; @|wordcount; (@ is defined)
-(@ is none); (@ is string); (@ is number); (@ is mapping); (@ is iterable); (@ is sequence); (@ is even); (@ is lower)
+(@); -@; (not @); @ + @; @ - @; (@ * @); @ / @; @ // @; @ % @; (@ ** 2); @ ~ @; (@ == @); (@ != @)
+(@ < @ <= @); (@ >= @); (@ in @); (@ not in @); (@ and @); (@ or @); (@ if @ else @); (@ if @); [@, @]; (@,)
+{@: @}; (@)[@]; (@).name; (yes and @)[@:]; (yes and @)[:@]; (yes and @)[@:@:-1]; (@).strip(@); (@).split(@)
+(@).rsplit(@, @); (@).replace(@, @); (@).startswith(@); (@).find(@, @); (@).count(@); (@).get(@)
+(@).join(@); (@).partition(@); '{}{!r}'.format(@, @); ('%s %5r' % (@, @)); ('%d %.1f' % (@, @))
+'{:6}'.format(@); @|abs; @|capitalize; @|default(@); @|default(@, true); @|dictsort; @|first; @|float; @|int
+@|indent(@); @|items|list; @|join(@); @|last; @|length; @|list; @|lower; @|map('string')|list
+@|map(attribute=@)|list; @|max; @|min; @|reject|list; @|replace(@, @); @|reverse|list; @|round; @|round(1)
+@|select('eq', @)|list; @|selectattr('age')|list; @|sort; @|string; @|sum; @|title; @|tojson
+@|tojson(indent=1, sort_keys=true); @|trim; @|unique|list; @|upper; @|wordcount; (@ is defined); (@ is none)
+(@ is string); (@ is number); (@ is mapping); (@ is iterable); (@ is sequence); (@ is even); (@ is lower)
 """
 
 

@@ -9,15 +9,18 @@
 namespace rushlight::jinja {
 
 constexpr size_t kMaxSourceBytes = 512 << 10;
-constexpr size_t kMaxSteps = 50'000'000;
+constexpr size_t kMaxSteps = 100'000'000;
 constexpr size_t kMaxTextBytes = 64 << 20;
 constexpr size_t kMaxHeldBytes = 256 << 20;
-constexpr size_t kMaxStackBytes = 256 << 10;
-constexpr int kMaxValueDepth = 300;
+constexpr size_t kMaxStackBytes = 192 << 10;  // The rest of a 512 KiB stack is for the host and destructors.
+constexpr int kMaxValueDepth = 128;
 
 // A step is about one node evaluated, one item visited, or this many bytes.
-constexpr size_t kBytesCopiedPerStep = 64;
-constexpr size_t kBytesScannedPerStep = 32;
+constexpr size_t kBytesCopiedPerStep = 32;
+constexpr size_t kBytesScannedPerStep = 16;
+constexpr size_t kStepsPerCharacter = 2;
+// Printing a float to a given precision can take big-number arithmetic.
+constexpr size_t kStepsPerRounding = 1000;
 
 // Gives this thread a full budget. Stack use is measured from here.
 void reset_budget();

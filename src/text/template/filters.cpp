@@ -49,6 +49,7 @@ Value round_number(const Value& self, Arguments& arguments) {
   constexpr std::int64_t kMaxPlaces = 308;
   const std::int64_t places = std::clamp(arguments.take("precision", 0).index(), -kMaxPlaces, kMaxPlaces);
   const Value method = arguments.take("method", "common");
+  spend(kStepsPerRounding);
   const double scale = std::pow(10.0, places);
   // Adding zero turns -0.0 into 0.0, as Python's passage through an integer does.
   if (method.bytes() == "ceil") return std::ceil(self.number() * scale) / scale + 0.0;

@@ -62,12 +62,12 @@ struct Scanner {
 std::string digits_of(const Value& number, const Field& field) {
   if (field.precision > kMaxPrecision)
     fail("a precision of {} is more than {}", field.precision, kMaxPrecision);
-  spend(std::max(field.precision, 0));
   if (is_among(field.type, "dxXob")) {
     const std::string digits =
         fmt::format(fmt::runtime(fmt::format("{{:{}}}", field.type)), number.integer());
     return std::string(std::max<int>(field.precision - digits.size(), 0), '0') + digits;
   }
+  spend(kStepsPerRounding);
   const int precision = field.precision < 0 ? 6 : field.precision;
   if (field.type == '%') return fmt::format("{:.{}f}%", number.number() * 100, precision);
   if (field.type)

@@ -72,7 +72,8 @@ class Lexer {
   void read_tag() {
     if (peek(at_ + 1) == '#') return skip_comment();
     if (peek(at_ + 1) == '{') return read_code(Lexeme::kPrintBegin, "}}", Lexeme::kPrintEnd);
-    if (const size_t closing = closing_of(at_, "raw"); closing != kNowhere) return read_raw(closing);
+    if (const size_t closing = closing_of(at_, "raw"); closing != kNowhere && peek(closing) != '+')
+      return read_raw(closing);
     read_code(Lexeme::kTagBegin, "%}", Lexeme::kTagEnd);
   }
 

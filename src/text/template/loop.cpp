@@ -48,8 +48,8 @@ Value Loop::attribute(const Value& name) {
   if (wanted == "depth0") return loop.depth;
   if (wanted == "previtem" && loop.started > 1) return loop.taken[loop.started - 2];
   if (wanted == "nextitem" && has_item(loop.started)) return loop.taken[loop.started];
-  if (wanted == "cycle") return make_function(1, std::bind_front(&Loop::cycle, shared_from_this()));
-  if (wanted == "changed") return make_function(1, std::bind_front(&Loop::changed, shared_from_this()));
+  if (wanted == "cycle") return make_function(0, std::bind_front(&Loop::cycle, shared_from_this()));
+  if (wanted == "changed") return make_function(0, std::bind_front(&Loop::changed, shared_from_this()));
   return Value::missing(name);
 }
 

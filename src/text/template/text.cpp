@@ -51,7 +51,7 @@ Text Text::slice(size_t begin, size_t end) const {
 }
 
 Character character_at(std::string_view bytes, size_t begin) {
-  spend(1);
+  spend(kStepsPerCharacter);
   utf8proc_int32_t code = 0;
   const auto* start = reinterpret_cast<const utf8proc_uint8_t*>(bytes.data() + begin);
   const utf8proc_ssize_t length = utf8proc_iterate(start, bytes.size() - begin, &code);

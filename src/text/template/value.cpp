@@ -1,6 +1,7 @@
 #include "text/template/value.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 
@@ -8,6 +9,8 @@ namespace rushlight::jinja {
 namespace {
 
 constexpr size_t kMaxUnindexedKeys = 8;
+// Freeing a closure takes several times the stack that freeing a list does.
+constexpr int kLevelsPerObject = 4;
 
 struct Sequence {
   Items items;
@@ -51,7 +54,7 @@ Value::Value(Dict dict) : kind_(Kind::kDict) {
 }
 
 Value::Value(std::shared_ptr<Object> object, int depth) : kind_(Kind::kObject), shared_(std::move(object)) {
-  contain(depth);
+  contain(depth + kLevelsPerObject - 1);
 }
 
 void Value::contain(int depth) {
@@ -191,10 +194,11 @@ int deepest(const Items& items) {
 size_t Dict::position(const Value& key) const {
   if (!is_hashable(key)) key.fail_type("a value that can be a key");
   if (index_.empty()) {
-    spend(size() / 2);
+    spend(size() / 4);
     const auto has_key = [&](const Entry& entry) { return equal(entry.key, key); };
     return std::ranges::find_if(entries_, has_key) - entries_.begin();
   }
+  spend(std::bit_width(size()));
   for (auto [candidate, end] = index_.equal_range(hash(key)); candidate != end; ++candidate) {
     spend(2);
     if (equal(entries_[candidate->second].key, key)) return candidate->second;
