@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 import rushlight as rl
-from tokenizer_checks import assert_same, awkward_texts, tokenizer_folder
+from tokenizer_checks import assert_same, awkward_texts, tokenizer_folder, unicode_14
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "openai-community/gpt2"
@@ -51,6 +51,14 @@ def test_tokenizer_json_equals_tokenizers(model):
     reference = reference_for(model)
     assert len(load(model)) == reference.get_vocab_size()
     assert_same(load(model), reference, count=1500)
+
+
+@pytest.mark.parametrize("model", [SMOL, BERT, XLMR])
+def test_every_character(model):
+    characters = unicode_14()
+    texts = ["a".join(characters[at : at + 50]) for at in range(0, len(characters), 50)]
+    for text, expected in zip(texts, reference_for(model).encode_batch(texts), strict=True):
+        assert load(model).encode(text) == expected.ids, ascii(text)
 
 
 @pytest.mark.parametrize("model", [XLMR, T5])
@@ -135,9 +143,9 @@ def test_space_after_a_marker_is_the_models_setting(tmp_path, llama_style_model,
     shutil.copyfile(llama_style_model, tmp_path / "tokenizer.model")
     config = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True} | options
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
-    reference = AutoTokenizer.from_pretrained(tmp_path)
-    reference.save_pretrained(tmp_path / "saved")
-    for ours in (rl.Tokenizer(tmp_path), rl.Tokenizer(tmp_path / "saved")):
+    AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "saved")
+    for folder in (tmp_path, tmp_path / "saved"):
+        ours, reference = rl.Tokenizer(folder), AutoTokenizer.from_pretrained(folder)
         for text in ["<|im_start|>user", "<|im_start|> user", "the<s>the", " the"]:
             assert ours.encode(text) == reference.encode(text), text
 

@@ -195,7 +195,7 @@ def test_added_tokens(check, manner, normalized):
     )
     options = {"normalized": normalized} | ({manner: True} if manner else {})
     tokenizer.add_tokens([AddedToken(text, **options) for text in ["Full", "token", "tokenization", "世界"]])
-    tokenizer.add_special_tokens([AddedToken("<Mask>", special=True, **options)])
+    tokenizer.add_special_tokens([AddedToken("<mask>", special=True, **options)])
     tokenizer.add_tokens([AddedToken("\n\n", normalized=not normalized)])
     check(tokenizer)
 

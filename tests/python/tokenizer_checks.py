@@ -21,33 +21,32 @@ FRAGMENTS = [
 
 
 @functools.cache
-def settled_characters():
-    """Characters whose category is as it was in Unicode 3.2, so that every library's tables agree."""
-    category = unicodedata.category
+def unicode_14():
+    """Its characters, less the uniform blocks of ideographs and syllables. A newer Python offers fewer."""
+    database = unicodedata if unicodedata.unidata_version <= "14.0.0" else unicodedata.ucd_3_2_0
     return [
         character
-        for character in map(chr, range(0x10000))
-        if category(character) not in ("Cn", "Cs", "Co")
-        and category(character) == unicodedata.ucd_3_2_0.category(character)
-        and not unicodedata.name(character, "").startswith(("CJK UNIFIED", "HANGUL SYLLABLE"))
+        for character in map(chr, [*range(0x20000), *range(0xE0000, 0xE01F0)])
+        if database.category(character) not in ("Cn", "Cs", "Co")
+        and not database.name(character, "").startswith(("CJK UNIFIED", "HANGUL SYLLABLE"))
     ]
 
 
-def awkward_texts(count, markers=(), characters=None, seed=0):
+def awkward_texts(count, markers=(), seed=0):
     rng = random.Random(seed)
-    pools = [FRAGMENTS] * 6 + [characters or settled_characters(), list(markers) or FRAGMENTS]
+    pools = [FRAGMENTS] * 6 + [unicode_14(), list(markers) or FRAGMENTS]
     return [""] + [
         "".join(rng.choice(rng.choice(pools)) for _ in range(rng.randint(1, 14))) for _ in range(count)
     ]
 
 
-def assert_same(ours, reference, count=300, characters=None):
+def assert_same(ours, reference, count=300):
     """Ids, offsets and decoded text equal those of `reference`, a `tokenizers.Tokenizer`."""
     reference.no_padding()
     reference.no_truncation()
     markers = [token.content for _, token in sorted(reference.get_added_tokens_decoder().items())][:20]
     rng = random.Random(1)
-    for number, text in enumerate(awkward_texts(count, markers, characters)):
+    for number, text in enumerate(awkward_texts(count, markers)):
         special = number % 2 == 0
         expected = reference.encode(text, add_special_tokens=special)
         assert ours.encode(text, special) == expected.ids, ascii(text)

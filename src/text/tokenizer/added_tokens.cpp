@@ -1,7 +1,7 @@
 #include "text/tokenizer/added_tokens.h"
 
 #include <algorithm>
-#include <deque>
+
 #include <utility>
 
 namespace rushlight::tokenization {
@@ -9,11 +9,11 @@ namespace rushlight::tokenization {
 AddedTokenFinder::AddedTokenFinder(const std::map<Token, AddedToken>& tokens, const Vocabulary& vocabulary,
                                    const Normalizer* normalizer) {
   std::vector<Trie::Entry> entries;
-  std::deque<Text> normalized_spellings;
+
   for (const auto& [id, token] : tokens) {
     if (token.normalized != (normalizer != nullptr)) continue;
     std::string_view key = vocabulary.spelling(id);
-    if (normalizer) key = normalizer->apply({key}, normalized_spellings.emplace_back()).bytes;
+    if (Text storage; normalizer) key = normal_forms_[id] = normalizer->apply({key}, storage).bytes;
     if (key.empty()) continue;
     entries.push_back({key, static_cast<std::int32_t>(tokens_.size())});
     tokens_.emplace_back(id, token);

@@ -28,13 +28,16 @@ class AddedTokenFinder {
 
   std::vector<Found> find(std::string_view text, const MayControl& may_control) const;
   bool has_control_tokens() const;
+  // How the tokens are spelled after the normalizer.
+  const std::map<Token, std::string>& normal_forms() const { return normal_forms_; }
 
  private:
   bool is_whole_word(std::string_view text, size_t begin, size_t end) const;
 
   std::vector<std::pair<Token, AddedToken>> tokens_;
+  std::map<Token, std::string> normal_forms_;
   Trie trie_;  // Of indexes into tokens_.
-  Pattern word_character_ = Pattern::regex(R"([\w\x{200C}\x{200D}])");
+  Pattern word_character_ = Pattern::regex(std::string("[").append(kWordCharacters).append("]"));
 };
 
 }  // namespace rushlight::tokenization

@@ -17,7 +17,8 @@ constexpr size_t kUsualSymbols = 256;  // Words up to this long allocate nothing
 // A tournament tree over the pairs of a word: the lowest rank wins, and among equals the leftmost.
 class Tournament {
  public:
-  explicit Tournament(size_t pairs) : pairs_(pairs), nodes_(2 * pairs, boost::container::default_init) {}
+  // A full tree makes every update the same length, which the processor can predict.
+  explicit Tournament(size_t pairs) : pairs_(std::bit_ceil(pairs)), nodes_(2 * pairs_, ~std::uint64_t{0}) {}
 
   // Each pair is entered once, before `start`.
   void enter(size_t pair, std::uint64_t rank) { nodes_[pairs_ + pair] = rank << 32 | pair; }
@@ -124,9 +125,11 @@ class Bpe final : public SubwordModel {
 
   // A character with no token of any kind is dropped and, as in `tokenizers`, takes up no room.
   void split_into_characters(std::string_view word, std::vector<Subword>& symbols) const {
+    symbols.resize(word.size());
+    size_t count = 0;
     std::uint32_t end = 0;
     const auto append = [&](Token id, std::uint32_t length) {
-      symbols.push_back({id, end, end + length});
+      symbols[count++] = {id, end, end + length};
       end += length;
     };
     bool after_unknown = false;
@@ -138,10 +141,11 @@ class Bpe final : public SubwordModel {
         for (const char byte : character) append(byte_token_id(byte), 1);
       } else if (has_unknown()) {
         if (!fuses) append(unknown(character), 0);
-        symbols.back().end = end += character.size();
+        symbols[count - 1].end = end += character.size();
         after_unknown = true;
       }
     });
+    symbols.resize(count);
   }
 
   template <class FindMerge>

@@ -30,14 +30,14 @@ std::string bytes_of(const json::value& rules) {
 }
 
 // The grapheme cluster that begins at `begin`.
-std::string_view cluster_at(std::string_view text, size_t begin) {
+inline std::string_view cluster_at(std::string_view text, size_t begin) {
   std::string_view last = character_at(text, begin);
   size_t end = begin + last.size();
   for (utf8proc_int32_t state = 0; end < text.size(); end += last.size()) {
     const char32_t before = code_point(last);
     last = character_at(text, end);
     const char32_t after = code_point(last);
-    if ((before | after) < 0x80 && before != '\r') break;
+    if (is_inert(before) && is_inert(after) && before != '\r') break;
     if (utf8proc_grapheme_break_stateful(before, after, &state)) break;
   }
   return text.substr(begin, end - begin);
@@ -57,6 +57,14 @@ class Pairing {
       old_characters -= last_replaces_;
     });
     last_replaces_ += old_characters;
+  }
+
+  void keep(std::string_view characters) {
+    if (characters.empty()) return;
+    flush();
+    last_ = character_before(characters, characters.size());
+    last_replaces_ = 1;
+    rewriter_.keep(characters.substr(0, characters.size() - last_.size()));
   }
 
   Text finish() {
@@ -89,7 +97,7 @@ CharacterMap::CharacterMap(const json::value& rules) {
   require_utf8(replacements_, kSubject);
 }
 
-std::optional<std::string_view> CharacterMap::look_up(std::string_view key) const {
+inline std::optional<std::string_view> CharacterMap::look_up(std::string_view key) const {
   constexpr std::uint32_t kIsValue = 1U << 31;
   constexpr std::uint32_t kHasValue = 1U << 8;
   const auto unit_at = [&](size_t node) { return node < units_.size() ? units_[node] : ~0U; };
@@ -113,17 +121,23 @@ std::optional<std::string_view> CharacterMap::look_up(std::string_view key) cons
 Text CharacterMap::operator()(TextView text) const {
   constexpr size_t kMaxClusterBytes = 5;  // Longer clusters are mapped a character at a time.
   Pairing pairing(text);
+  size_t kept = 0;
+  const auto map = [&](std::string_view characters) {
+    const std::optional<std::string_view> replacement = look_up(characters);
+    if (!replacement) return false;
+    const size_t at = characters.data() - text.bytes.data();
+    pairing.keep(text.bytes.substr(kept, at - kept));
+    pairing.replace(count_characters(characters), *replacement);
+    kept = at + characters.size();
+    return true;
+  };
   for (size_t at = 0; at < text.bytes.size();) {
     const std::string_view cluster = cluster_at(text.bytes, at);
     at += cluster.size();
-    const bool is_short_group = cluster.size() <= kMaxClusterBytes && cluster != character_at(cluster, 0);
-    if (const auto replacement = is_short_group ? look_up(cluster) : std::nullopt) {
-      pairing.replace(count_characters(cluster), *replacement);
-    } else {
-      for_each_character(cluster,
-                         [&](std::string_view one) { pairing.replace(1, look_up(one).value_or(one)); });
-    }
+    const bool is_mapped = cluster.size() <= kMaxClusterBytes && map(cluster);
+    if (!is_mapped && cluster.size() > character_at(cluster, 0).size()) for_each_character(cluster, map);
   }
+  pairing.keep(text.bytes.substr(kept));
   return pairing.finish();
 }
 

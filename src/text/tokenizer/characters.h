@@ -29,7 +29,7 @@ inline char32_t code_point(std::string_view character) {
   char32_t code = static_cast<unsigned char>(character[0]);
   if (character.size() == 1) return code;
   code &= 0x7F >> character.size();
-  for (const char byte : character.substr(1)) code = code << 6 | (byte & 0x3F);
+  for (size_t at = 1; at < character.size(); ++at) code = code << 6 | (character[at] & 0x3F);
   return code;
 }
 
@@ -41,6 +41,9 @@ void for_each_character(std::string_view text, Visit&& visit) {
     at += character.size();
   }
 }
+
+// Common characters that no normal form changes, and that join no other of their kind (CR LF apart).
+inline bool is_inert(char32_t code) { return code < 0xA0 || (code >= 0x4E00 && code <= 0x9FFF); }
 
 size_t count_characters(std::string_view text);
 std::string to_utf8(char32_t code);

@@ -65,7 +65,7 @@ class TokenPipeline::Encoding {
       return !prompt_->touches_caller(origin.begin, origin.end);
     };
     split_at(pipeline_.normalized_tokens_.find(text.bytes, may_control), text, [&](TextView plain) {
-      pipeline_.pre_tokenizer_.split(plain, [this](TextView word) { encode_word(word); });
+      pipeline_.pre_tokenizer_.split(plain, [this](const TextView& word) { encode_word(word); });
     });
   }
 
@@ -76,12 +76,13 @@ class TokenPipeline::Encoding {
     for (const auto& [id, begin, end] : tokens) {
       if (done < begin) encode_between(text.slice(done, begin));
       const TextView token = text.slice(begin, done = end);
-      emit(id, token, token.bytes);
+      ids_.push_back(id);
+      if (wants_offsets_) add_offset(token, token.bytes);
     }
     if (done < text.bytes.size()) encode_between(text.slice(done, text.bytes.size()));
   }
 
-  void encode_word(TextView word) {
+  void encode_word(const TextView& word) {
     if (wants_offsets_) return run_model(word, Controls::kAllowed);
     for (std::string_view rest = word.bytes; !rest.empty();) {
       const size_t length = pipeline_.model_->independent_prefix(rest);
@@ -115,12 +116,13 @@ class TokenPipeline::Encoding {
     }
     subwords_.clear();
     pipeline_.model_->encode(word.bytes, controls, subwords_);
-    for (const auto& [id, begin, end] : subwords_)
-      emit(id, word.slice(begin, end), pipeline_.vocabulary_.spelling(id));
+    for (const auto& [id, begin, end] : subwords_) {
+      ids_.push_back(id);
+      if (wants_offsets_) add_offset(word.slice(begin, end), pipeline_.vocabulary_.spelling(id));
+    }
   }
 
-  void emit(Token id, TextView source, std::string_view spelling) {
-    if (!wants_offsets_) return ids_.push_back(id);
+  void add_offset(TextView source, std::string_view spelling) {
     const Origin origin = pipeline_.post_processor_.trim(source.origin(), spelling, offsets_.empty());
     offsets_.push_back({origin.begin, origin.end});
   }

@@ -57,6 +57,8 @@ void read_names(const json::object& metadata, std::string_view model, Blueprint&
       fail("the {} has id {}, outside the vocabulary of {} tokens", role, *id, blueprint.vocabulary.size());
     }
     blueprint.named_tokens[role] = *id;
+    // Older files call even the end of a turn user-defined, which would let a message forge it.
+    if (blueprint.added_tokens.contains(*id)) blueprint.added_tokens[*id].special = true;
   };
   name("bos_token", "bos", is_bert ? "[CLS]" : "<s>");
   name("eos_token", "eos", is_bert ? "" : "</s>");
@@ -70,7 +72,18 @@ void read_names(const json::object& metadata, std::string_view model, Blueprint&
 }
 
 json::object describe(const json::object& metadata, std::string_view model) {
-  if (model == "gpt2") return describe_byte_level(get<std::string>(metadata, key("pre")));
+  if (model == "gpt2") {
+    const auto pre = get_optional<std::string>(metadata, key("pre"));
+    if (!pre)
+      fail(
+          "{} is missing, so how words are cut is unknown; convert the model again, or use its "
+          "tokenizer.json",
+          key("pre"));
+    json::object description = describe_byte_level(*pre);
+    if (get_or(metadata, key("normalizer.nfc"), false))
+      description["normalizer"] = json::object{{"type", "NFC"}};
+    return description;
+  }
   if (model == "bert") {
     json::object description = describe_bert();
     for (const std::string_view setting : {"lowercase", "strip_accents"}) {

@@ -26,7 +26,8 @@ std::pair<std::string_view, std::string_view> halves_of(const json::value& merge
 MergeTable::MergeTable(const json::array& merges, const Vocabulary& vocabulary,
                        std::string_view continuation_prefix) {
   if (merges.size() > kMaxRank) fail("there are {} merges; at most {} are allowed", merges.size(), kMaxRank);
-  slots_.assign(merges.size() * 5 / 2 + 1, kFree);  // Most look-ups miss, and a sparse table ends them early.
+  filter_.resize(merges.size() / 4 + 1);
+  slots_.assign(merges.size() * 2 + 1, kFree);
   results_.reserve(merges.size());
   const auto id_of = [&](std::string_view spelling) {
     const std::optional<Token> id = vocabulary.find(spelling);
@@ -38,7 +39,9 @@ MergeTable::MergeTable(const json::array& merges, const Vocabulary& vocabulary,
   for (const json::value& merge : merges) {
     auto [left, right] = halves_of(merge);
     const std::uint64_t key = key_of(id_of(left), id_of(right));
-    slots_[slot_of(key)] = key << kRankBits | results_.size();
+    const std::uint64_t hash = hash_number(key);
+    filter_[first_slot(hash, filter_.size())] |= filter_bit(hash);
+    slots_[slot_of(key, hash)] = key << kRankBits | results_.size();
     if (right.starts_with(continuation_prefix)) right.remove_prefix(continuation_prefix.size());
     results_.push_back(id_of(joined.assign(left).append(right)));
   }

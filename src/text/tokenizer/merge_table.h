@@ -25,7 +25,10 @@ class MergeTable {
   MergeTable(const json::array& merges, const Vocabulary& vocabulary, std::string_view continuation_prefix);
 
   Merge find(Token left, Token right) const {
-    const std::uint64_t slot = slots_[slot_of(key_of(left, right))];
+    const std::uint64_t key = key_of(left, right);
+    const std::uint64_t hash = hash_number(key);
+    if (!(filter_[first_slot(hash, filter_.size())] & filter_bit(hash))) return {};
+    const std::uint64_t slot = slots_[slot_of(key, hash)];
     if (slot == kFree) return {};
     const std::uint32_t rank = slot & kMaxRank;
     return {rank, results_[rank]};
@@ -40,12 +43,16 @@ class MergeTable {
     return left << Vocabulary::kIdBits | right;
   }
 
-  size_t slot_of(std::uint64_t key) const {
-    size_t at = first_slot(hash_number(key), slots_.size());
+  static std::uint64_t filter_bit(std::uint64_t hash) { return std::uint64_t{1} << (hash & 63); }
+
+  size_t slot_of(std::uint64_t key, std::uint64_t hash) const {
+    size_t at = first_slot(hash, slots_.size());
     while (slots_[at] >> kRankBits != key && slots_[at] != kFree) at = at + 1 == slots_.size() ? 0 : at + 1;
     return at;
   }
 
+  // Most pairs have no merge. A bit for each hash, few enough to stay in the cache, turns them away.
+  std::vector<std::uint64_t> filter_;
   std::vector<std::uint64_t> slots_;  // A key above a rank.
   std::vector<Token> results_;        // By rank.
 };

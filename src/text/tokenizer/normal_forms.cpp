@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "text/tokenizer/unicode_age.h"
+
 // utf8proc normalizes whole strings, but cannot say where each character came from, and it orders a
 // long run of marks in quadratic time. So it supplies only the facts about single characters.
 namespace rushlight::tokenization {
@@ -16,12 +18,13 @@ struct Character {
   size_t replaced;  // How many characters of the source it accounts for.
 };
 
-// Common characters that no form changes, and that never join the character before them.
-bool is_inert(char32_t code) { return code < 0xA0 || (code >= 0x4E00 && code <= 0x9FFF); }
-
 void decompose(std::string_view text, bool compatibility, std::vector<Character>& characters) {
   const auto options = utf8proc_option_t(UTF8PROC_DECOMPOSE | (compatibility ? UTF8PROC_COMPAT : 0));
   for_each_character(text, [&](std::string_view character) {
+    if (is_after_unicode_9(code_point(character))) {
+      characters.push_back({static_cast<utf8proc_int32_t>(code_point(character)), 0, 1});
+      return;
+    }
     utf8proc_int32_t parts[18];  // U+FDFA has the most.
     const auto count =
         utf8proc_decompose_char(code_point(character), parts, std::size(parts), options, nullptr);
@@ -40,6 +43,7 @@ void decompose(std::string_view text, bool compatibility, std::vector<Character>
 
 std::optional<utf8proc_int32_t> composite(utf8proc_int32_t first, utf8proc_int32_t second) {
   if (second == 0x11A7) return std::nullopt;  // A vowel, which utf8proc mistakes for a final consonant.
+  if (first == 0x11935) return std::nullopt;  // The one pair that is newer than Unicode 9.
   utf8proc_int32_t pair[] = {first, second};
   const auto length =
       utf8proc_normalize_utf32(pair, 2, utf8proc_option_t(UTF8PROC_COMPOSE | UTF8PROC_STABLE));

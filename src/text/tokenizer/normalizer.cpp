@@ -10,6 +10,7 @@
 #include "text/tokenizer/normal_forms.h"
 #include "text/tokenizer/pattern.h"
 #include "text/tokenizer/steps.h"
+#include "text/tokenizer/unicode_age.h"
 
 namespace rushlight::tokenization {
 namespace {
@@ -32,18 +33,23 @@ inline Change lower_case(char32_t code) {
 
 inline Change drop_marks(char32_t code) {
   const utf8proc_category_t category = utf8proc_category(code);
-  return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME ? Change("") : kSame;
+  const bool is_mark = category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+  const bool was_mark = code == 0x1CF2 || code == 0x1CF3;
+  return was_mark || (is_mark && !is_after_unicode_9(code)) ? Change("") : kSame;
 }
 
 inline Change drop_nonspacing_marks(char32_t code) {
-  return code >= 0x300 && utf8proc_category(code) == UTF8PROC_CATEGORY_MN ? Change("") : kSame;
+  const bool is_mark = code >= 0x300 && utf8proc_category(code) == UTF8PROC_CATEGORY_MN;
+  const bool was_mark = code == 0x1734;
+  return was_mark || (is_mark && !is_after_unicode_8(code)) ? Change("") : kSame;
 }
 
 inline Change clean_for_bert(char32_t code) {
   if (code >= ' ' && code < 0x7F) return kSame;
   if (code == '\t' || code == '\n' || code == '\r') return " ";
   const utf8proc_category_t category = utf8proc_category(code);
-  if (code == 0xFFFD || (category >= UTF8PROC_CATEGORY_CC && category <= UTF8PROC_CATEGORY_CO)) return "";
+  if (code == 0xFFFD || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CO) return "";
+  if (category == UTF8PROC_CATEGORY_CF && !is_after_unicode_8(code)) return "";
   return is_space(code) ? Change(" ") : kSame;
 }
 

@@ -34,8 +34,11 @@ std::string to_pcre2_dialect(std::string_view expression) {
       const bool negated = rest[1] < 'a';
       if (members.empty() || (negated && depth > 0)) {
         result += rest.substr(0, 2);
-      } else {
-        result += depth > 0 ? std::string(members) : fmt::format("[{}{}]", negated ? "^" : "", members);
+      } else if (depth > 0) {
+        result += members;
+      } else {  // Only outside a class does Oniguruma's \w take in Latin-1's superscripts and fractions.
+        const std::string_view extra = (rest[1] | 0x20) == 'w' ? "²³¹¼½¾" : "";
+        result += fmt::format("[{}{}{}]", negated ? "^" : "", members, extra);
       }
     } else if (depth > 0 && (rest.starts_with("&&") || rest.starts_with("[^") || rest.starts_with("[:"))) {
       fail("the pattern {} has \"{}\" inside a class, which is not supported", expression, rest.substr(0, 2));
@@ -107,7 +110,7 @@ Text Pattern::replace(TextView text, std::string_view replacement) const {
   size_t kept = 0;
   for_each_match(text.bytes, [&](size_t begin, size_t end) {
     rewriter.keep(text.bytes.substr(kept, begin - kept));
-    rewriter.write("", count_characters(text.bytes.substr(begin, end - begin)));
+    rewriter.skip(end - begin);
     rewriter.write(replacement, 0);
     kept = end;
   });

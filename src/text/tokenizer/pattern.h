@@ -11,6 +11,9 @@ struct pcre2_real_code_8;
 
 namespace rushlight::tokenization {
 
+// What `tokenizers` itself takes words to be made of, as the members of a class.
+constexpr std::string_view kWordCharacters = R"(\w\x{200C}\x{200D})";
+
 // Something to look for in well-formed UTF-8: a fixed string or a regular expression.
 class Pattern {
  public:

@@ -43,7 +43,7 @@ TokenPipeline::TokenPipeline(tokenization::Blueprint blueprint)
   }
   piece_starts_.resize(size() + 1);
   for (Token id = 0; id < vocabulary_.size(); ++id) {
-    if (!spelling(id).empty()) pieces_ += detokenizer_.piece(spelling(id));
+    if (!spelling(id).empty()) pieces_ += detokenizer_.piece(written_form(id));
     piece_starts_[id + 1] = pieces_.size();
   }
 }
@@ -52,7 +52,8 @@ std::string TokenPipeline::decode(std::span<const Token> ids, bool skip_special_
   std::vector<std::string> tokens;
   tokens.reserve(ids.size());
   for (const Token id : ids) {
-    if (!spelling(id).empty() && !(skip_special_tokens && is_control(id))) tokens.emplace_back(spelling(id));
+    if (!spelling(id).empty() && !(skip_special_tokens && is_control(id)))
+      tokens.emplace_back(written_form(id));
   }
   return detokenizer_.decode(std::move(tokens));
 }
@@ -60,6 +61,11 @@ std::string TokenPipeline::decode(std::span<const Token> ids, bool skip_special_
 std::string_view TokenPipeline::piece(Token id) const {
   const size_t start = piece_starts_[checked(id)];
   return std::string_view(pieces_).substr(start, piece_starts_[id + 1] - start);
+}
+
+std::string_view TokenPipeline::written_form(Token id) const {
+  const auto form = normalized_tokens_.normal_forms().find(id);
+  return form == normalized_tokens_.normal_forms().end() ? spelling(id) : form->second;
 }
 
 Token TokenPipeline::checked(Token id) const {

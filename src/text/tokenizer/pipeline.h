@@ -57,6 +57,8 @@ class TokenPipeline {
   class Encoding;
 
   Token checked(Token id) const;
+  // What the detokenizer is given: the spelling, or the normalized form that an added token matches.
+  std::string_view written_form(Token id) const;
 
   std::uint32_t serial_number_;  // Tells this tokenizer's words from others' in the cache.
   tokenization::Vocabulary vocabulary_;

@@ -4,13 +4,14 @@
 
 #include "base/error.h"
 #include "text/tokenizer/byte_spelling.h"
+#include "text/tokenizer/unicode_age.h"
 
 namespace rushlight::tokenization {
 namespace {
 
 constexpr std::string_view kGpt2Words =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
-constexpr std::string_view kPunctuation = R"(\p{P}$+<=>^`|~)";
+constexpr std::string_view kPunctuation = R"(\p{P}$+<=>^`|~\x{166D}\x{111C9})";  // The last two once were.
 
 Text add_prefix_space(TextView text) { return prepend(text.bytes.starts_with(' ') ? "" : " ", text); }
 
@@ -21,7 +22,7 @@ Text mark_spaces(const Metaspace& metaspace, TextView text) {
   const bool has_prefix = text.bytes.starts_with(' ') || text.bytes.starts_with(mark);
   Text marked = prepend(wants_prefix && !has_prefix ? mark : "", text);
   if (text.bytes.find(' ') == std::string_view::npos) return marked;
-  return map_characters(marked.view(), [&](char32_t code) { return code == ' ' ? &mark : nullptr; });
+  return Pattern::literal(" ").replace(marked.view(), mark);
 }
 
 }  // namespace
@@ -37,7 +38,7 @@ PreTokenizer::Split::Behavior PreTokenizer::Split::behavior_of(const json::objec
 }
 
 template <class Visit>
-void PreTokenizer::Split::apply(TextView text, Visit&& visit) const {
+void PreTokenizer::Split::apply(const TextView& text, Visit&& visit) const {
   size_t word_begin = 0;
   size_t word_end = 0;
   bool was_match = false;
@@ -89,13 +90,14 @@ void PreTokenizer::add(const Step& step) {
     stages_.emplace_back(std::bind_front(mark_spaces, metaspace));
     if (get_or(settings, "split", true)) split(Pattern::literal(metaspace.mark), kMergedWithNext);
   } else if (type == "BertPreTokenizer") {
-    keep_matches(fmt::format(R"([^\s{0}]+|[{0}])", kPunctuation));
+    keep_matches(fmt::format(R"((?:[^\s{0}]++|(?=[{0}])[{1}])++|[{0}])", kPunctuation, kAfterUnicode8));
   } else if (type == "Whitespace") {
-    keep_matches(R"([\w\x{200C}\x{200D}]+|[^\w\x{200C}\x{200D}\s]+)");
+    keep_matches(fmt::format(R"([{0}]+|[^{0}\s]+)", kWordCharacters));
   } else if (type == "WhitespaceSplit") {
     keep_matches(R"(\S+)");
   } else if (type == "Punctuation") {
-    split(Pattern::regex(fmt::format("[{}]", kPunctuation)), Split::behavior_of(settings));
+    split(Pattern::regex(fmt::format("[{}](?<![{}])", kPunctuation, kAfterUnicode8)),
+          Split::behavior_of(settings));
   } else if (type == "Digits") {
     split(Pattern::regex(R"(\p{N})"), get_or(settings, "individual_digits", false) ? kIsolated : kContiguous);
   } else if (type == "CharDelimiterSplit") {
@@ -105,11 +107,11 @@ void PreTokenizer::add(const Step& step) {
   }
 }
 
-void PreTokenizer::run(size_t stage, TextView text, const Sink& sink) const {
+void PreTokenizer::run(size_t stage, const TextView& text, const Sink& sink) const {
   if (stage == stages_.size()) {
     sink(text);
   } else if (const auto* split = std::get_if<Split>(&stages_[stage])) {
-    split->apply(text, [&](TextView word) { run(stage + 1, word, sink); });
+    split->apply(text, [&](const TextView& word) { run(stage + 1, word, sink); });
   } else {
     run(stage + 1, std::get<Rewrite>(stages_[stage])(text).view(), sink);
   }

@@ -13,7 +13,7 @@ namespace rushlight::tokenization {
 // The second stage: cuts text into words, which no token crosses.
 class PreTokenizer {
  public:
-  using Sink = std::function<void(TextView word)>;
+  using Sink = std::function<void(const TextView& word)>;
 
   explicit PreTokenizer(const json::object& description);
 
@@ -33,11 +33,11 @@ class PreTokenizer {
 
     static Behavior behavior_of(const json::object& settings);
     template <class Visit>
-    void apply(TextView text, Visit&& visit) const;
+    void apply(const TextView& text, Visit&& visit) const;
   };
 
   void add(const Step& step);
-  void run(size_t stage, TextView text, const Sink& sink) const;
+  void run(size_t stage, const TextView& text, const Sink& sink) const;
 
   std::vector<std::variant<Split, Rewrite>> stages_;
   bool leaves_bytes_to_spell_ = false;

@@ -60,6 +60,9 @@ class Rewriter {
     result_.bytes += characters;
   }
 
+  // Passes over bytes of the source.
+  void skip(size_t bytes) { cursor_ += bytes; }
+
   Text finish() { return std::move(result_); }
 
  private:

@@ -59,10 +59,13 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, std::strin
 
 void TokenizerConfig::apply(Blueprint& blueprint) const {
   add_tokens(blueprint);
-  name_tokens(blueprint);
-  for (const auto& [spelling, id] : old_added_tokens_) {  // Those that no name has claimed are ordinary.
-    blueprint.added_tokens.try_emplace(blueprint.intern(spelling), AddedToken{.normalized = true});
+  std::vector<Token> old_ids;
+  for (const auto& entry : old_added_tokens_) {
+    const Token id = blueprint.intern(entry.key(), get<Token>(old_added_tokens_, entry.key()));
+    if (blueprint.added_tokens.try_emplace(id).second) old_ids.push_back(id);
   }
+  name_tokens(blueprint);
+  for (const Token id : old_ids) blueprint.added_tokens[id].normalized = !blueprint.added_tokens[id].special;
   override_steps(blueprint.description);
 }
 
@@ -78,8 +81,6 @@ void TokenizerConfig::add_tokens(Blueprint& blueprint) const {
     }
   }
   for (const auto& [id, token] : listed) blueprint.add_token(*token, id);
-  for (const auto& [spelling, id] : old_added_tokens_)
-    blueprint.intern(spelling, get<Token>(old_added_tokens_, spelling));
 }
 
 void TokenizerConfig::name_tokens(Blueprint& blueprint) const {

@@ -1,6 +1,8 @@
 #include <boost/container/small_vector.hpp>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "base/error.h"
 #include "text/tokenizer/subword_model.h"
@@ -8,14 +10,29 @@
 namespace rushlight::tokenization {
 namespace {
 
+// `tokenizers` reads a number as its digits over a power of ten, which can be an ulp off. That ulp decides
+// between equally good ways to cut a word such as "-------", so the same error is made here.
+double as_tokenizers_reads(double score) {
+  char text[24];
+  const auto [end, error] = std::to_chars(text, std::end(text), std::abs(score), std::chars_format::fixed);
+  if (error != std::errc() || std::abs(score) >= 1e15) return score;
+  std::uint64_t digits = 0;
+  double scale = 0;
+  for (const char character : std::string_view(text, end)) {
+    if (character != '.') digits = digits * 10 + (character - '0');
+    scale = character == '.' ? 1 : scale * 10;
+  }
+  return std::copysign(static_cast<double>(digits) / std::max(scale, 1.0), score);
+}
+
 // Takes the tokens whose scores have the highest sum, by Viterbi's algorithm.
 class Unigram final : public SubwordModel {
  public:
   Unigram(const json::object& settings, const Vocabulary& vocabulary, const std::vector<double>& scores)
-      : SubwordModel(settings, vocabulary),
-        tokens_(learned_tokens()),
-        scores_(scores),
-        unknown_score_(std::ranges::min(scores) - kUnknownPenalty) {}
+      : SubwordModel(settings, vocabulary), tokens_(learned_tokens()), scores_(scores.size()) {
+    std::ranges::transform(scores, scores_.begin(), as_tokenizers_reads);
+    unknown_score_ = std::ranges::min(scores_) - kUnknownPenalty;
+  }
 
   void encode(std::string_view word, Controls controls, std::vector<Subword>& subwords) const override {
     const Paths paths = best_paths(word, controls);

@@ -53,14 +53,8 @@ size_t Vocabulary::slot_of(std::string_view wanted, std::uint64_t hash) const {
   }
 }
 
-std::optional<Token> Vocabulary::find(std::string_view spelling) const {
-  const std::uint32_t slot = slots_[slot_of(spelling, hash_bytes(spelling))];
-  return slot == 0 ? std::nullopt : std::optional(id_in(slot));
-}
-
-std::optional<Token> Vocabulary::find_learned(std::string_view spelling) const {
-  const std::optional<Token> id = find(spelling);
-  return id && is_learned(*id) ? id : std::nullopt;
+Token Vocabulary::look_up(std::string_view spelling) const {
+  return id_in(slots_[slot_of(spelling, hash_bytes(spelling))]);
 }
 
 }  // namespace rushlight::tokenization

@@ -28,8 +28,14 @@ class Vocabulary {
   bool is_control(Token id) const { return entries_[id].control; }
 
   // Of two tokens with one spelling, the one added later.
-  std::optional<Token> find(std::string_view spelling) const;
-  std::optional<Token> find_learned(std::string_view spelling) const;
+  std::optional<Token> find(std::string_view spelling) const {
+    const Token id = look_up(spelling);
+    return id >= 0 ? std::optional(id) : std::nullopt;
+  }
+  std::optional<Token> find_learned(std::string_view spelling) const {
+    const Token id = look_up(spelling);
+    return id >= 0 && is_learned(id) ? std::optional(id) : std::nullopt;
+  }
 
  private:
   struct Entry {
@@ -39,6 +45,8 @@ class Vocabulary {
     bool control = false;
   };
 
+  // Negative if there is none. (GCC returns an optional through memory, which stalls the inner loops.)
+  Token look_up(std::string_view spelling) const;
   // The slot that holds `spelling`, or the free one where it belongs.
   size_t slot_of(std::string_view spelling, std::uint64_t hash) const;
   void index(Token id);

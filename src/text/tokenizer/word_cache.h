@@ -18,23 +18,23 @@ class WordCache {
   class alignas(64) Slot {
    public:
     bool holds(std::uint32_t owner, std::string_view word) const {
-      return owner == owner_ && word == std::string_view(word_, word_size_);
+      return owner == owner_ &&
+             word == std::string_view(reinterpret_cast<const char*>(data_ + id_count_), word_size_);
     }
-    std::span<const Token> ids() const { return {ids_, id_count_}; }
+    std::span<const Token> ids() const { return {data_, id_count_}; }
 
     void store_if_short(std::uint32_t owner, std::string_view word, std::span<const Token> ids) {
-      if (word.size() > std::size(word_) || ids.size() > std::size(ids_)) return;
+      if (ids.size_bytes() + word.size() > sizeof data_) return;
       owner_ = owner;
-      word_size_ = word.copy(word_, word.size());
-      id_count_ = std::ranges::copy(ids, ids_).out - ids_;
+      id_count_ = std::ranges::copy(ids, data_).out - data_;
+      word_size_ = word.copy(reinterpret_cast<char*>(data_ + id_count_), word.size());
     }
 
    private:
     std::uint32_t owner_ = 0;
     std::uint8_t word_size_ = 0;
     std::uint8_t id_count_ = 0;
-    char word_[26] = {};
-    Token ids_[8] = {};
+    Token data_[14] = {};  // The ids, then the bytes of the word.
   };
 
   static WordCache& of_this_thread() {
