@@ -107,7 +107,8 @@ def _fetch_converter(target: Path) -> None:
 def _converter() -> "subprocess.Popen[str]":
     source = cached(f"converter-{CONVERTER_RELEASE}", _fetch_converter)
     command = [sys.executable, str(Path(__file__).with_name("converter_worker.py")), str(source)]
-    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    quiet = os.environ | {"TQDM_DISABLE": "1"}
+    worker = subprocess.Popen(command, env=quiet, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     atexit.register(worker.communicate)
     return worker
 

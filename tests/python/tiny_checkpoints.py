@@ -29,7 +29,8 @@ def write_checkpoint(case, folder):
     torch.manual_seed(0)
     model = _model_class(case).from_config(config, dtype=torch.float32)
     _randomize(model)
-    model.save_pretrained(folder)
+    # Qwen3.5 is published with its experts stacked, as transformers holds them in memory.
+    model.save_pretrained(folder, save_original_format=case.model_type != "qwen3_5_moe_text")
     _add_draft_layer(case, folder / "model.safetensors")
     saved = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(_as_published(saved, settings), indent=2))

@@ -67,7 +67,7 @@ _gemma3 = _case("gemma3_text", "gemma", **_GEMMA, num_hidden_layers=7, rope_thet
 _gemma4 = _case("gemma4_text", "gemma4", **_GEMMA, global_head_dim=64, num_hidden_layers=3, rope_theta=...,
                 layer_types=[_SLIDING, _SLIDING, _FULL], sliding_window=WINDOW, final_logit_softcapping=12.0,
                 hidden_size_per_layer_input=0, vocab_size_per_layer_input=VOCABULARY)
-_gemma4_e2b = _gemma4.but(num_hidden_layers=6, layer_types=[_SLIDING, _SLIDING, _FULL] * 2,
+_gemma4_e2b = _gemma4.but(num_hidden_layers=5, layer_types=[_SLIDING, _SLIDING, _FULL, _SLIDING, _FULL],
                           num_kv_shared_layers=2, use_double_wide_mlp=True, hidden_size_per_layer_input=32,
                           num_key_value_heads=1, num_global_key_value_heads=None)
 _gemma4_31b = _gemma4.but(attention_k_eq_v=True, num_global_key_value_heads=1)
@@ -77,7 +77,7 @@ _GROUPED = dict(n_routed_experts=12, n_group=3, topk_group=2, num_experts_per_to
                 moe_intermediate_size=64, first_k_dense_replace=1, num_hidden_layers=3,
                 routed_scaling_factor=1.5)
 _LATENT = dict(_GROUPED, num_key_value_heads=6, kv_lora_rank=64, q_lora_rank=32, qk_nope_head_dim=32,
-               qk_rope_head_dim=16, v_head_dim=48)
+               qk_rope_head_dim=16, v_head_dim=80)
 _qwen3_moe = _case("qwen3_moe", **_EXPERTS, head_dim=32, norm_topk_prob=True)
 _deepseek_v2 = _case("deepseek_v2", **_LATENT, scoring_func="softmax", topk_method="group_limited_greedy",
                      rope_scaling=_scaling("yarn", factor=8.0, mscale=0.707, mscale_all_dim=0.707))
@@ -89,7 +89,7 @@ _ALL_EXPERTS = dict(num_experts=3, num_experts_per_tok=3, moe_intermediate_size=
 _QWEN35 = dict(_DELTA, mtp_num_hidden_layers=1, rope_theta=..., attn_output_gate=True,
                rope_parameters=dict(rope_type="default", rope_theta=5000.0, partial_rotary_factor=0.25,
                                     mrope_section=[3, 3, 2], mrope_interleaved=True))
-_qwen35 = _case("qwen3_5_text", **_QWEN35, tie_word_embeddings=True)
+_qwen35 = _case("qwen3_5_text", **_QWEN35)
 # The converter pads a Mamba vocabulary to a multiple of 8, and takes Mamba heads to be 64 wide.
 _granite4 = _case("granitemoehybrid", **_GRANITE, vocab_size=504, num_hidden_layers=3,
                   layer_types=["mamba", "attention", "mamba"], position_embedding_type="nope",
