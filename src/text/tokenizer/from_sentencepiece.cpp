@@ -86,7 +86,7 @@ void read_normalizer_field(const Field& field, json::object& metadata) {
   enum Number { kCharacterMap = 2, kAddDummyPrefix, kRemoveExtraWhitespaces, kEscapeWhitespaces };
   if (field.number == kCharacterMap && !field.bytes.empty()) {
     json::array& bytes = metadata["tokenizer.ggml.precompiled_charsmap"].emplace_array();
-    for (const int byte : field.bytes) bytes.emplace_back(byte);
+    for (const unsigned char byte : field.bytes) bytes.emplace_back(byte);
   } else if (field.number == kAddDummyPrefix) {
     metadata["tokenizer.ggml.add_space_prefix"] = field.integer != 0;
   } else if (field.number == kRemoveExtraWhitespaces) {
