@@ -2,6 +2,7 @@
 # in the wrong direction fails to link.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/cpu/kernels/[^/]*$")
   add_library(rushlight_${name} STATIC ${sources})
   target_link_libraries(rushlight_${name} PUBLIC ${ARGN})
 endfunction()
@@ -12,9 +13,36 @@ target_compile_definitions(rushlight_base PUBLIC RUSHLIGHT_VERSION="${PROJECT_VE
 add_layer(formats rushlight_base)
 add_layer(hub rushlight_formats CURL::libcurl OpenSSL::Crypto)
 add_layer(text rushlight_hub PkgConfig::pcre2)
+add_layer(backend rushlight_formats)
+add_layer(models rushlight_backend)
+add_layer(engine rushlight_models)
+add_layer(tasks rushlight_engine rushlight_text)
+
+# The kernels are one source, compiled once for each instruction set.
+function(add_level name)
+  add_library(rushlight_${name} OBJECT backend/cpu/kernels/table.cpp)
+  target_link_libraries(rushlight_${name} PRIVATE rushlight_base)
+  target_compile_definitions(rushlight_${name} PRIVATE RUSHLIGHT_LEVEL="${name}" RUSHLIGHT_TABLE=${name}_kernels)
+  target_compile_options(rushlight_${name} PRIVATE -O2 -ftree-vectorize -fno-math-errno -Wno-psabi ${ARGN})
+  target_sources(rushlight_backend PRIVATE $<TARGET_OBJECTS:rushlight_${name}>)
+endfunction()
+
+add_level(portable -DRUSHLIGHT_PORTABLE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  add_level(avx2 ${avx2})
+  add_level(avxvnni ${avx2} -mavxvnni)
+  # GCC 12 warns of its own AVX-512 intrinsics' undefined operands.
+  add_level(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+            -Wno-uninitialized)
+endif()
+
+# Plain loops over every weight at load, or every logit at each token, that the compiler should vectorize.
+set_source_files_properties(formats/dequantize.cpp formats/quantize.cpp backend/cpu/packed_matrix.cpp
+                            engine/sampler.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 # What programs link: the public headers, and nothing else on the include path.
 add_library(rushlight INTERFACE)
 target_include_directories(rushlight INTERFACE ../include)
 target_compile_features(rushlight INTERFACE cxx_std_20)
-target_link_libraries(rushlight INTERFACE $<LINK_ONLY:rushlight_text>)
+target_link_libraries(rushlight INTERFACE $<LINK_ONLY:rushlight_tasks>)

@@ -16,6 +16,8 @@ void bind_hub(nanobind::module_& module);
 // Call this with the GIL held; the result may be used, copied and destroyed without it.
 HubOptions hub_options(std::string revision, nanobind::object progress);
 
+void bind_language_model(nanobind::module_& module);
+
 void bind_tokenizer(nanobind::module_& module);
 
 }  // namespace rushlight::python

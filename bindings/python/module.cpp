@@ -9,4 +9,5 @@ NB_MODULE(_core, module) {
   rushlight::python::bind_chat_template(module);
   rushlight::python::bind_hub(module);
   rushlight::python::bind_tokenizer(module);
+  rushlight::python::bind_language_model(module);
 }

@@ -5,10 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <memory>
-
 #include "base/error.h"
+#include "base/on_exit.h"
 
 namespace rushlight {
 
@@ -16,8 +14,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) fail_with_errno("cannot open " + path.string());
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
-                                                                [](auto* open) { close(*open); });
+  const OnExit closer([&] { close(descriptor); });
 
   struct stat status{};
   if (fstat(descriptor, &status) != 0) fail_with_errno("cannot read " + path.string());

@@ -3,13 +3,24 @@
 from ._core import Error
 from .chat_template import ChatTemplate
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
+from .language_model import LanguageModel
+from .options import GenerationOptions, LoadOptions
+from .reply import Delta, Reply, ReplyStream, TokenLogprob, Usage
 from .tokenizer import Tokenizer
 
 __all__ = [
     "CachedModel",
     "ChatTemplate",
+    "Delta",
     "Error",
+    "GenerationOptions",
+    "LanguageModel",
+    "LoadOptions",
+    "Reply",
+    "ReplyStream",
+    "TokenLogprob",
     "Tokenizer",
+    "Usage",
     "list_cached",
     "locate",
     "pull",

@@ -1,8 +1,7 @@
 """Jinja chat templates."""
 
-import json
-
 from . import _core
+from ._values import to_json
 
 
 class ChatTemplate:
@@ -16,8 +15,4 @@ class ChatTemplate:
 
     def render(self, /, **variables: object) -> str:
         """The prompt for `messages`, `tools`, `add_generation_prompt` or any other JSON values."""
-        try:
-            document = json.dumps(variables, ensure_ascii=False, allow_nan=False).encode()
-        except (TypeError, ValueError, RecursionError) as error:
-            raise _core.Error(f"a chat template's variables must be JSON values: {error}") from error
-        return self._native.render(document)
+        return self._native.render(to_json(variables, "a chat template's variables").encode())

@@ -1,11 +1,11 @@
 """Text to token ids, and back."""
 
-import operator
 import os
 from collections.abc import Iterable
 from typing import SupportsIndex
 
 from . import _core
+from ._values import to_ids
 from .hub import Progress
 
 
@@ -52,7 +52,7 @@ class Tokenizer:
 
     def decode(self, ids: Iterable[SupportsIndex], skip_special_tokens: bool = False) -> str:
         """The text of `ids`. Bytes that make no whole character become U+FFFD."""
-        return self._native.decode(self._checked(ids), skip_special_tokens)
+        return self._native.decode(to_ids(ids, len(self)), skip_special_tokens)
 
     def offsets(self, text: str, add_special_tokens: bool = True) -> list[tuple[int, int]]:
         """For each id of `encode`, its (start, end) in `text`; (0, 0) for tokens added around the text."""
@@ -60,11 +60,4 @@ class Tokenizer:
 
     def spelling(self, token: SupportsIndex) -> str:
         """A token as the vocabulary writes it, such as `Ġthe`."""
-        return self._native.spelling(self._checked([token])[0])
-
-    def _checked(self, ids: Iterable[SupportsIndex]) -> list[int]:
-        """`ids` as Python's integers, which can be too large to hand to the library."""
-        numbers = list(map(operator.index, ids))
-        if (widest := max(numbers, key=abs, default=0)).bit_length() > 31:
-            raise _core.Error(f"token id {widest} is outside the vocabulary of {len(self)} tokens")
-        return numbers
+        return self._native.spelling(to_ids([token], len(self))[0])

@@ -1,0 +1,11 @@
+find_package(CLI11 REQUIRED)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(rushlight_cli ${sources})
+target_compile_definitions(rushlight_cli PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rushlight_cli PRIVATE rushlight Boost::json CLI11::CLI11 fmt::fmt PkgConfig::libedit)
+set_target_properties(rushlight_cli PROPERTIES OUTPUT_NAME rushlight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# CLI11's templates take long to optimize, and run once.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+install(TARGETS rushlight_cli)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Results go to standard output, and everything else to standard error. On a terminal, control
+// characters are shown as pictures, so that a model's text cannot send escape sequences.
+namespace rushlight::cli {
+
+void print_result(std::string_view text);
+// A line, dimmed on a terminal.
+void print_note(std::string_view text);
+void print_error(std::string_view text);
+
+std::string printable(std::string_view text);
+std::string format_bytes(std::uint64_t bytes);
+
+// Thrown when Ctrl-C ends the command.
+struct Interrupted {};
+
+// While one of these lives, Ctrl-C sets a flag instead of ending the program.
+class InterruptWatch {
+ public:
+  InterruptWatch();
+  InterruptWatch(const InterruptWatch&) = delete;
+  InterruptWatch& operator=(const InterruptWatch&) = delete;
+  ~InterruptWatch();
+
+  bool interrupted() const;
+
+ private:
+  void (*before_)(int);
+};
+
+}  // namespace rushlight::cli

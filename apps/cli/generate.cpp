@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "console.h"
+#include "input.h"
+#include "line_editor.h"
+#include "rushlight/language_model.h"
+
+// The commands that write replies: chat and complete.
+namespace rushlight::cli {
+namespace {
+
+std::string describe(const Reply& reply) {
+  const Usage& usage = reply.usage;
+  std::string text = fmt::format("prompt: {} tokens", usage.prompt_tokens);
+  if (usage.cached_tokens > 0) text += fmt::format(" ({} cached)", usage.cached_tokens);
+  if (usage.completion_tokens > 0) {
+    text +=
+        fmt::format(", {:.1f} tokens/s", (usage.prompt_tokens - usage.cached_tokens) / usage.prompt_seconds);
+  }
+  text += fmt::format("; reply: {} tokens", usage.completion_tokens);
+  if (usage.completion_tokens > 1)
+    text += fmt::format(", {:.1f} tokens/s", (usage.completion_tokens - 1) / usage.completion_seconds);
+  if (reply.finish_reason == FinishReason::kLength) text += "; cut off at the token limit";
+  if (reply.finish_reason == FinishReason::kCancelled) text += "; stopped";
+  return text;
+}
+
+// Prints a reply as it is written, until it ends or Ctrl-C stops it.
+Reply show(ReplyStream stream, bool as_json) {
+  if (const int dropped = stream.dropped_messages(); dropped > 0) {
+    print_note(fmt::format("The context is full: the {} oldest messages were dropped.", dropped));
+  }
+  const InterruptWatch watch;
+  while (true) {
+    if (watch.interrupted()) stream.cancel();
+    if (!stream.wait(std::chrono::milliseconds(50))) continue;
+    const std::optional<Delta> delta = stream.next();
+    if (!delta) break;
+    if (!as_json) print_result(delta->text);
+  }
+  Reply reply = stream.finish();
+  print_result(as_json ? reply.to_json().text + "\n" : reply.text.ends_with('\n') ? "" : "\n");
+  print_note(describe(reply));
+  return reply;
+}
+
+void show_once(ReplyStream stream, bool as_json) {
+  if (show(std::move(stream), as_json).finish_reason == FinishReason::kCancelled) throw Interrupted();
+}
+
+void converse(const LanguageModel& model, const std::vector<Message>& opening, const Arguments& arguments) {
+  GenerationOptions options = arguments.generation;
+  options.truncate = options.truncate.value_or(true);
+  std::vector<Message> messages = opening;
+  messages.push_back(user_message("Hello"));
+  model.render(messages, options);  // A bad option or template fails now, not after the first message.
+  messages.pop_back();
+
+  print_note(fmt::format(
+      "{} ({}, {} threads)\nCtrl-C stops a reply, /clear starts over, and /exit or Ctrl-D leaves.",
+      arguments.model, model.backend(), model.threads()));
+  LineEditor editor;
+  for (std::optional<std::string> text; (text = editor.read_message()) && *text != "/exit";) {
+    if (*text == "/clear") messages = opening;
+    if (*text == "/clear" || text->empty()) continue;
+    messages.push_back(user_message(*text));
+    try {
+      const Reply reply = show(model.chat_stream(messages, options), arguments.json);
+      // Forgetting dropped turns keeps the prompt's start, and so its cache, until the context fills again.
+      const auto first_turn = messages.begin() + std::ssize(opening);
+      messages.erase(first_turn, first_turn + reply.dropped_messages);
+      reply.text.empty() ? messages.pop_back() : messages.push_back(assistant_message(reply.text));
+    } catch (const Error& error) {
+      print_error(error.what());
+      messages.pop_back();
+    }
+  }
+}
+
+std::string prompt_of(const Arguments& arguments) {
+  std::string prompt = arguments.prompt ? *arguments.prompt : read_prompt();
+  if (prompt.empty()) throw Error("the prompt is empty; give one with -p or on standard input");
+  return prompt;
+}
+
+}  // namespace
+
+void run_chat(const Arguments& arguments) {
+  std::vector<Message> messages;
+  if (arguments.system) messages.push_back(system_message(*arguments.system));
+  const bool once = arguments.prompt || !isatty(STDIN_FILENO);
+  if (once) messages.push_back(user_message(prompt_of(arguments)));
+  const LanguageModel model = LanguageModel::load(arguments.model, arguments.load);
+  if (!once) return converse(model, messages, arguments);
+  show_once(model.chat_stream(messages, arguments.generation), arguments.json);
+}
+
+void run_complete(const Arguments& arguments) {
+  const std::string prompt = prompt_of(arguments);
+  const LanguageModel model = LanguageModel::load(arguments.model, arguments.load);
+  show_once(model.complete_stream(prompt, arguments.generation), arguments.json);
+}
+
+}  // namespace rushlight::cli

@@ -1,0 +1,46 @@
+#include "input.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "rushlight/error.h"
+
+namespace rushlight::cli {
+namespace {
+
+constexpr size_t kMaxBytes = 100'000'000;
+
+}  // namespace
+
+std::string read_bytes(const std::string& path) {
+  const std::string name = path == "-" ? "standard input" : path;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
+      path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
+  std::FILE* file = path == "-" ? stdin : opened.get();
+  std::string bytes;
+  char buffer[1 << 16];
+  while (file && !std::feof(file) && !std::ferror(file)) {
+    bytes.append(buffer, std::fread(buffer, 1, sizeof buffer, file));
+    if (bytes.size() > kMaxBytes)
+      throw Error(fmt::format("{} is past the limit of {} bytes", name, kMaxBytes));
+  }
+  if (!file || std::ferror(file)) throw Error(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+  return bytes;
+}
+
+std::string read_text(const std::string& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string text = boost::replace_all_copy(read_bytes(path), "\r\n", "\n");
+  return text.erase(0, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+std::string read_prompt() {
+  std::string text = read_text("-");
+  return text.erase(text.find_last_not_of('\n') + 1);
+}
+
+}  // namespace rushlight::cli

@@ -1,0 +1,66 @@
+#include "line_editor.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <cstdio>
+
+#include "console.h"
+
+namespace rushlight::cli {
+namespace {
+
+constexpr int kHistorySize = 1000;
+
+const char* first_prompt(EditLine*) { return "> "; }
+const char* next_prompt(EditLine*) { return "… "; }
+
+bool input_is_waiting() {
+  constexpr int kPasteMilliseconds = 10;
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return poll(&input, 1, kPasteMilliseconds) > 0 && input.revents == POLLIN;
+}
+
+}  // namespace
+
+LineEditor::LineEditor() : history_(history_init(), history_end), editor_(nullptr, el_end) {
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // In any other locale, libedit drops what is not ASCII.
+  editor_.reset(el_init("rushlight", stdin, isatty(STDOUT_FILENO) ? stdout : stderr, stderr));
+  HistEvent event;
+  history(history_.get(), &event, H_SETSIZE, kHistorySize);
+  el_set(editor_.get(), EL_EDITOR, "emacs");
+  el_set(editor_.get(), EL_HIST, history, history_.get());
+  el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);
+  el_set(editor_.get(), EL_SIGNAL, 1);
+}
+
+std::optional<std::string> LineEditor::read_message() {
+  const InterruptWatch watch;
+  std::string message;
+  el_set(editor_.get(), EL_PROMPT, first_prompt);
+  for (bool more = true; more; el_set(editor_.get(), EL_PROMPT, next_prompt)) {
+    int length = 0;
+    const char* line = el_gets(editor_.get(), &length);
+    if (!line) {
+      std::fputc('\n', stderr);
+      el_reset(editor_.get());
+      return watch.interrupted() ? std::optional<std::string>("") : std::nullopt;
+    }
+    message += line;
+    // In raw mode, a last pasted line that has no line end is waiting too.
+    el_set(editor_.get(), EL_PREP_TERM, 1);
+    more = input_is_waiting();
+    if (!more && message.ends_with("\\\n")) {
+      message.erase(message.size() - 2, 1);
+      more = true;
+    }
+  }
+  el_set(editor_.get(), EL_PREP_TERM, 0);
+  message.erase(message.find_last_not_of(" \t\n") + 1);
+  HistEvent event;
+  if (!message.empty()) history(history_.get(), &event, H_ENTER, message.c_str());
+  return message;
+}
+
+}  // namespace rushlight::cli

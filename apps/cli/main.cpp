@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "commands.h"
+#include "console.h"
+#include "input.h"
+#include "progress_bar.h"
+#include "rushlight/error.h"
+
+namespace rushlight::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+constexpr const char* kDefaultChatModel = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+
+template <class T>
+CLI::Option* add_option(CLI::App& command, const std::string& flag, std::optional<T>& target,
+                        const std::string& help) {
+  return command.add_option_function<T>(
+                    flag, [&target](const T& value) { target = value; }, help)
+      ->allow_extra_args(false);
+}
+
+CLI::Option* add_option(CLI::App& command, const std::string& flag, std::optional<bool>& target,
+                        const std::string& help) {
+  return command.add_flag_function(
+      flag + ",!--no" + flag.substr(1), [&target](std::int64_t count) { target = count > 0; }, help);
+}
+
+CLI::Option* add_option(CLI::App& command, const std::string& flag, std::optional<Json>& target,
+                        const std::string& help) {
+  return command
+      .add_option_function<std::string>(
+          flag, [&target](const std::string& text) { target = Json{text}; }, help)
+      ->type_name("JSON");
+}
+
+CLI::Option* add_option(CLI::App& command, const std::string& flag,
+                        std::optional<std::map<Token, float>>& target, const std::string& help) {
+  using Pairs = std::vector<std::pair<Token, float>>;
+  return command
+      .add_option_function<Pairs>(
+          flag, [&target](const Pairs& pairs) { target.emplace(pairs.begin(), pairs.end()); }, help)
+      ->delimiter('=')
+      ->allow_extra_args(false)
+      ->type_name("ID=BIAS");
+}
+
+// What the library refuses in an option is wrong usage.
+template <class Check>
+void as_usage(const Check& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    throw CLI::ValidationError(error.what());
+  }
+}
+
+template <class Parse>
+CLI::Option* add_parsed(CLI::App& command, const std::string& flag, const Parse& parse,
+                        const std::string& help) {
+  return command.add_option_function<std::string>(
+      flag, [parse](const std::string& text) { as_usage([&] { parse(text); }); }, help);
+}
+
+void add_load_options(CLI::App& command, LoadOptions& options) {
+  command.option_defaults()->group("Loading");
+  add_parsed(
+      command, "--quantize", [&](const std::string& name) { options.quantize = parse_quantize(name); },
+      "q8: hold floating-point weights in 8 bits");
+  add_option(command, "-t,--threads", options.threads, "By default, every core that this process may use");
+  add_option(command, "-c,--context", options.context,
+             "Tokens in a prompt and its reply; by default, the model's own");
+  add_parsed(
+      command, "--memory", [&](const std::string& text) { options.memory = parse_bytes(text); },
+      "For weights and KV, such as 8GB; by default, 80% of what is available");
+  command.add_option("--device", options.device, "auto or cpu");
+  command.add_option("--revision", options.revision, "A branch, tag or commit on the hub");
+  command.add_option("--tokenizer", options.tokenizer, "Another model's tokenizer");
+  add_parsed(
+      command, "--chat-template", [&](const std::string& path) { options.chat_template = read_text(path); },
+      "A file with a Jinja template to use instead of the model's")
+      ->type_name("FILE");
+  command.add_flag("--prefix-cache,!--no-prefix-cache", options.prefix_cache,
+                   "Reuse the work on earlier prompts (on)");
+}
+
+void add_generation_options(CLI::App& command, GenerationOptions& options) {
+  command.option_defaults()->group("Generation");
+  GenerationOptions::for_each([&](std::string name, auto member, const char* help) {
+    std::ranges::replace(name, '_', '-');
+    add_option(command, "--" + name, options.*member, help);
+  });
+}
+
+void declare_commands(CLI::App& app, Arguments& arguments) {
+  const auto command = [&](const char* name, const char* help, void (*run)(const Arguments&)) -> CLI::App& {
+    CLI::App& added = *app.add_subcommand(name, help)->callback([&arguments, run] {
+      as_usage([&] { arguments.generation.check(); });
+      run(arguments);
+    });
+    added.add_flag("--json", arguments.json, "Print JSON, one object a line");
+    return added;
+  };
+  const auto add_model = [&](CLI::App& to) {
+    return to
+        .add_option("model", arguments.model,
+                    "A GGUF file, a folder, org/name, org/name@file.gguf or org/name:Q4_K_M")
+        ->required();
+  };
+
+  CLI::App& chat = command("chat", "Converse at a terminal, or answer -p or piped input once", run_chat);
+  add_model(chat)->required(false);
+  chat.parse_complete_callback([&arguments] {
+    if (!arguments.model.empty()) return;
+    arguments.model = kDefaultChatModel;
+    if (arguments.load.quantize == Quantize::kNone) arguments.load.quantize = Quantize::kQ8;
+  });
+  add_option(chat, "-p,--prompt", arguments.prompt, "The one message to answer");
+  add_option(chat, "--system", arguments.system, "The system prompt");
+
+  CLI::App& complete = command("complete", "Continue raw text, from -p or standard input", run_complete);
+  add_model(complete);
+  add_option(complete, "-p,--prompt", arguments.prompt, "The text to continue");
+
+  CLI::App& tokenize = command("tokenize", "Print a text's token ids", run_tokenize);
+  add_model(tokenize);
+  tokenize.add_option("file", arguments.file, "By default, standard input");
+  tokenize.add_flag("--add-special-tokens,!--no-add-special-tokens", arguments.add_special_tokens,
+                    "Such as BOS (on)");
+  tokenize.add_flag("--exact", arguments.exact, "Keep a byte-order mark and CRLF line ends");
+
+  CLI::App& pull = command("pull", "Download a model into the Hugging Face cache", run_pull);
+  add_model(pull);
+  for (CLI::App* with_hub : {&tokenize, &pull}) {
+    with_hub->add_option("--revision", arguments.load.revision, "A branch, tag or commit on the hub");
+  }
+  command("list", "Show the models in the cache", run_list);
+  add_model(command("remove", "Delete a model from the cache", run_remove));
+
+  CLI::App& bench = command("bench", "Measure speed beside this machine's limits", run_bench);
+  add_model(bench);
+  bench.add_option("--prefill", arguments.prefill_tokens, "Tokens in the prompt (512)")
+      ->check(CLI::Range(1, 1 << 20));
+  bench.add_option("--decode", arguments.decode_tokens, "Tokens to generate (64)")
+      ->check(CLI::Range(1, 1 << 20));
+  bench.add_option("--depth", arguments.depth, "Tokens before the generated ones (0)")
+      ->check(CLI::Range(0, 1 << 20));
+  bench.add_option("--repeats", arguments.repeats, "Runs to take the median of (3)")
+      ->check(CLI::Range(1, 1000));
+
+  for (CLI::App* loading : {&chat, &complete, &bench}) add_load_options(*loading, arguments.load);
+  for (CLI::App* generating : {&chat, &complete}) add_generation_options(*generating, arguments.generation);
+}
+
+int run(int count, char** words) {
+  CLI::App app("Rushlight runs language models straight from GGUF or safetensors files.", "rushlight");
+  app.set_version_flag("--version", RUSHLIGHT_VERSION);
+  app.require_subcommand(0, 1);
+  Arguments arguments;
+  arguments.load.progress = progress_bar();
+  declare_commands(app, arguments);
+  try {
+    app.parse(count, words);
+    if (!app.get_subcommands().empty()) return 0;
+    fmt::print(stderr, "{}", app.help());
+    return kWrongUsage;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  } catch (const Interrupted&) {
+    std::signal(SIGINT, SIG_DFL);  // Dying of the signal tells a calling shell to stop too.
+    std::raise(SIGINT);
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kFailure;
+}
+
+}  // namespace
+}  // namespace rushlight::cli
+
+int main(int count, char** words) { return rushlight::cli::run(count, words); }

@@ -1,0 +1,84 @@
+"""Chat and completion."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, SupportsIndex, Unpack
+
+from . import _core
+from ._values import options_to_json, to_ids, to_json, to_text
+from .hub import Progress
+from .options import GenerationOptions, LoadOptions
+from .reply import Reply, ReplyStream
+from .tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Messages = Sequence[Mapping[str, object]]
+"""In OpenAI's shape: `[{"role": "user", "content": "Hi"}]`."""
+
+Prompt = str | Iterable[SupportsIndex]
+"""Raw text, in which markers are control tokens, or token ids."""
+
+
+class LanguageModel:
+    """A loaded model. Any number of threads may call it at once, and their requests are batched.
+
+    `reference` is a GGUF file, a folder, `org/name`, `org/name@file.gguf` or `org/name:Q4_K_M`.
+    """
+
+    def __init__(
+        self,
+        reference: str | os.PathLike[str],
+        *,
+        progress: Progress | None = None,
+        **options: Unpack[LoadOptions],
+    ) -> None:
+        self._native = _core.LanguageModel.load(reference, options_to_json(options), progress)
+        self.tokenizer = Tokenizer._wrap(self._native.tokenizer())
+
+    @property
+    def context(self) -> int:
+        """The most tokens in a prompt and its reply together."""
+        return self._native.context()
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self._native.vocabulary_size()
+
+    @property
+    def threads(self) -> int:
+        return self._native.threads()
+
+    @property
+    def backend(self) -> str:
+        """The instruction set in use, such as `avx2`."""
+        return self._native.backend()
+
+    def chat(self, messages: Messages, **options: Unpack[GenerationOptions]) -> Reply:
+        """The assistant's next message. A marker in a message is only ever text."""
+        return self.chat_stream(messages, **options).finish()
+
+    def chat_stream(self, messages: Messages, **options: Unpack[GenerationOptions]) -> ReplyStream:
+        return ReplyStream(self._native.chat_stream(to_json(messages, "messages"), options_to_json(options)))
+
+    def complete(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> Reply:
+        """The text that follows `prompt`, with no template."""
+        return self.complete_stream(prompt, **options).finish()
+
+    def complete_stream(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> ReplyStream:
+        checked = (
+            to_text(prompt, "the prompt") if isinstance(prompt, str) else to_ids(prompt, self.vocabulary_size)
+        )
+        return ReplyStream(self._native.complete_stream(checked, options_to_json(options)))
+
+    def render(self, messages: Messages, **options: Unpack[GenerationOptions]) -> str:
+        """The prompt that `chat` would use."""
+        return self._native.render(to_json(messages, "messages"), options_to_json(options))
+
+    def logits(self, ids: Iterable[SupportsIndex]) -> NDArray[np.float32]:
+        """[len(ids), vocabulary_size]: the logits of what follows each token."""
+        return self._native.logits(to_ids(ids, self.vocabulary_size))

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace rushlight {
+
+// The ceilings that bound a model's speed here: prefill by arithmetic, and decode by memory.
+struct MachineLimits {
+  double int8_products_per_second = 0;
+  double bytes_per_second = 0;
+};
+
+// Takes about a second and 512 MB.
+MachineLimits measure_machine(int threads);
+
+}  // namespace rushlight

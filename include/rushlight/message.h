@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rushlight/types.h"
+
+namespace rushlight {
+
+// Text in a message is only ever text: a marker in it never becomes a control token.
+struct Message {
+  std::string role;
+  std::string content;
+  Json fields;  // Empty, or an object of whatever else the template may read, such as "name".
+};
+
+inline Message system_message(std::string content) { return {"system", std::move(content), {}}; }
+inline Message user_message(std::string content) { return {"user", std::move(content), {}}; }
+inline Message assistant_message(std::string content) { return {"assistant", std::move(content), {}}; }
+
+// From a list in OpenAI's shape, where content is a string, a list of text parts, or null.
+std::vector<Message> messages_from_json(const Json& list);
+
+}  // namespace rushlight

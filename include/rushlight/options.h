@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rushlight/hub.h"
+#include "rushlight/types.h"
+
+namespace rushlight {
+
+// What is left unset comes from the defaults given at load, then from the model's own files.
+struct GenerationOptions {
+  std::optional<int> max_tokens;
+  std::optional<float> temperature;
+  std::optional<int> top_k;
+  std::optional<float> top_p;
+  std::optional<float> min_p;
+  std::optional<float> repetition_penalty;
+  std::optional<float> presence_penalty;
+  std::optional<float> frequency_penalty;
+  std::optional<std::map<Token, float>> logit_bias;
+  std::optional<std::int64_t> seed;
+  std::optional<std::vector<std::string>> stop;
+  std::optional<int> logprobs;
+  std::optional<bool> ignore_eos;
+  std::optional<bool> truncate;
+  std::optional<bool> enable_thinking;
+  std::optional<Json> chat_template_kwargs;
+  std::optional<std::string> cache_key;
+
+  // From an object with the names above. Any other name is an error.
+  static GenerationOptions from_json(const Json& object);
+  // Fails, naming the option, if one is out of its range. Every call that takes options does this.
+  void check() const;
+
+  // Calls `visit(name, member, description)` for each option, so that every interface lists the same ones.
+  template <class Visit>
+  static void for_each(const Visit& visit) {
+    using Self = GenerationOptions;
+    visit("max_tokens", &Self::max_tokens, "The most tokens in a reply; by default, the rest of the context");
+    visit("temperature", &Self::temperature, "0 takes the likeliest token; more is more random");
+    visit("top_k", &Self::top_k, "Keep this many of the likeliest tokens; 0 keeps all");
+    visit("top_p", &Self::top_p, "Keep the likeliest tokens that hold this much probability");
+    visit("min_p", &Self::min_p, "Drop tokens less likely than this share of the likeliest");
+    visit("repetition_penalty", &Self::repetition_penalty,
+          "Above 1, discourages tokens of the prompt and reply");
+    visit("presence_penalty", &Self::presence_penalty,
+          "Taken from the logit of each token in the reply so far");
+    visit("frequency_penalty", &Self::frequency_penalty, "The same, for each time that it appears");
+    visit("logit_bias", &Self::logit_bias, "Added to the logits of these token ids");
+    visit("seed", &Self::seed, "The same seed and request give the same reply");
+    visit("stop", &Self::stop, "End the reply before any of these strings");
+    visit("logprobs", &Self::logprobs, "Report each token's log-probability, with this many alternatives");
+    visit("ignore_eos", &Self::ignore_eos, "Go on past the end of the turn");
+    visit("truncate", &Self::truncate, "Drop the oldest turns of a conversation that does not fit");
+    visit("enable_thinking", &Self::enable_thinking, "Passed to the chat template");
+    visit("chat_template_kwargs", &Self::chat_template_kwargs,
+          "More variables for the chat template, as JSON");
+    visit("cache_key", &Self::cache_key, "Only requests with the same key reuse each other's work");
+  }
+};
+
+enum class Quantize { kNone, kQ8 };
+
+// From "q8", in either case.
+Quantize parse_quantize(const std::string& name);
+
+// From a number of bytes with an optional unit, such as "8GB" or "512 MiB".
+std::uint64_t parse_bytes(const std::string& text);
+
+struct LoadOptions {
+  std::string device = "auto";          // "auto" or "cpu".
+  std::optional<int> threads;           // Default: RUSHLIGHT_THREADS, or the cores that this process may use.
+  std::optional<std::uint64_t> memory;  // Bytes for weights and KV. Default: 80% of what is available.
+  std::optional<int> context;           // Default: the model's own. Memory is taken as it is used.
+  Quantize quantize = Quantize::kNone;  // Applies to weights that are stored as floating point.
+  std::string tokenizer;                // A reference to use instead of the model's own.
+  std::string chat_template;            // Jinja source to use instead of the model's own.
+  std::string revision;
+  bool prefix_cache = true;
+  GenerationOptions defaults;
+  ProgressCallback progress;
+
+  // From an object with the names above, or those of generation options in place of `defaults`.
+  static LoadOptions from_json(const Json& object);
+};
+
+}  // namespace rushlight

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rushlight/types.h"
+
+namespace rushlight {
+
+enum class FinishReason {
+  kStop,    // The model ended its turn, or wrote a stop string.
+  kLength,  // It reached `max_tokens` or the end of the context.
+  kCancelled,
+};
+
+std::string_view to_string(FinishReason reason);
+
+// In the model's own distribution, before penalties, temperature and cut-offs.
+struct TokenLogprob {
+  Token token_id = 0;
+  float logprob = 0;
+  std::vector<TokenLogprob> top;  // The likeliest tokens at this position, best first.
+  bool operator==(const TokenLogprob&) const = default;
+};
+
+struct Usage {
+  int prompt_tokens = 0;
+  int cached_tokens = 0;          // Of the prompt's, those that were not computed again.
+  int completion_tokens = 0;      // The token that ends the turn counts.
+  double prompt_seconds = 0;      // From the request to its first token,
+  double completion_seconds = 0;  // and from there to its last.
+};
+
+// What a reply has gained. The text is whole UTF-8 characters, and may lag behind the tokens.
+struct Delta {
+  std::string text;
+  std::vector<Token> token_ids;
+  std::vector<TokenLogprob> logprobs;  // One for each token, if they were asked for.
+
+  Json to_json() const;
+};
+
+// All the deltas joined, and how they ended.
+struct Reply : Delta {
+  FinishReason finish_reason = FinishReason::kStop;
+  Usage usage;
+  int dropped_messages = 0;  // By `truncate`.
+
+  Json to_json() const;
+};
+
+class Generation;
+
+// A reply as it is written. Dropping the stream cancels it. One thread reads it; any may cancel it.
+class ReplyStream {
+ public:
+  explicit ReplyStream(std::shared_ptr<Generation> generation, std::shared_ptr<const void> model);
+  ReplyStream(ReplyStream&&) noexcept = default;
+  ReplyStream& operator=(ReplyStream&& other) noexcept;
+  ~ReplyStream();
+
+  // Waits for the next delta. There is none once the reply has ended.
+  std::optional<Delta> next();
+  // Whether `next` would now return at once, waiting up to `timeout` for that.
+  bool wait(std::chrono::milliseconds timeout) const;
+  // Waits for the end, and returns the whole reply.
+  Reply finish(const Poll& poll = {});
+  // Ends the reply within a step. Safe in a signal handler.
+  void cancel() const;
+  // How many old messages `truncate` left out of the prompt.
+  int dropped_messages() const;
+
+  struct Iterator {
+    ReplyStream* stream;
+    std::optional<Delta> delta;
+
+    const Delta& operator*() const { return *delta; }
+    void operator++() { delta = stream->next(); }
+    bool operator==(std::default_sentinel_t) const { return !delta; }
+  };
+  Iterator begin() { return {this, next()}; }
+  std::default_sentinel_t end() const { return {}; }
+
+ private:
+  std::shared_ptr<Generation> generation_;
+  std::shared_ptr<const void> model_;  // A stream keeps its model loaded.
+};
+
+}  // namespace rushlight

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "backend/batch.h"
+#include "backend/operands.h"
+#include "formats/tensor.h"
+
+namespace rushlight {
+
+// The seam between models and devices: a few coarse ops, called eagerly by one thread at a time.
+//
+// A row of an op's output depends on that row's inputs alone, bit for bit: not on the other rows,
+// on how many there are, or on the number of threads.
+class Backend {
+ public:
+  struct Use {
+    bool multiplied = true;  // False for a table that is only gathered from.
+    bool quantize = false;   // Hold floating-point weights as Q8_0.
+  };
+
+  virtual ~Backend() = default;
+  virtual std::string_view name() const = 0;
+
+  // Loading.
+  virtual std::shared_ptr<const Matrix> prepare(const Tensor& tensor, Use use) = 0;
+  virtual Memory allocate(size_t bytes) = 0;  // Zeroed.
+  virtual size_t page_bytes(const Attention& attention) const = 0;
+
+  // Moving data. `download` returns a host view that lasts until `in` is next written.
+  virtual void upload(Rows out, const float* host) = 0;
+  virtual Rows download(Rows in) = 0;
+  virtual void copy(std::byte* out, const std::byte* in, size_t bytes) = 0;
+
+  // out[i] = scale * table[rows[i]]
+  virtual void gather(Rows out, const Matrix& table, std::span<const int> rows, float scale, Write write) = 0;
+  // Moves row rows[i] to row i. `rows` ascends.
+  virtual void keep(Rows activations, std::span<const int> rows) = 0;
+  // `out` may be `in`.
+  virtual void norm(Rows out, Rows in, const Norm& norm, Write write) = 0;
+  virtual void linear(Rows out, Rows in, const Linear& linear, Write write) = 0;
+  // out = gate(in) * up(in), where each has one part and only the gate has an activation.
+  virtual void gated_linear(Rows out, Rows in, const Linear& gate, const Linear& up) = 0;
+  // Applies the head norms and the rotation in place, then writes keys and values to their pages.
+  // `angles` is [tokens, rotary_size]: the cosine of each pair, then the sine of each.
+  virtual void rope_store(const Heads& heads, Rows angles, const Attention& attention,
+                          const Batch& batch) = 0;
+  // Causal attention over the stored keys and values. `out` is [tokens, heads * value_size].
+  virtual void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch) = 0;
+
+  Vector prepare_vector(std::span<const float> values);
+};
+
+// `level` is an instruction set by name, "reference" for the plain loops, or empty for the best here.
+std::unique_ptr<Backend> make_backend(std::string_view level, int threads);
+
+}  // namespace rushlight

@@ -1,0 +1,170 @@
+#include "backend/cpu/cpu_backend.h"
+
+#include "backend/cpu/packed_matrix.h"
+#include "backend/cpu/products.h"
+#include "backend/host_backend.h"
+#include "base/thread_pool.h"
+
+namespace rushlight::cpu {
+namespace {
+
+// Fewer rows than this are not worth handing to another thread.
+constexpr int kRowsPerTask = 8;
+
+NormView view_of(const Norm& norm) {
+  return {norm.width, norm.epsilon, norm.centered, norm.weight.get(), norm.bias.get()};
+}
+
+size_t head_offset(const Attention& attention, int kv_head) {
+  return attention.page_offset + kv_head * HeadLayout(attention.key_size, attention.value_size).bytes;
+}
+
+class CpuBackend final : public HostBackend {
+ public:
+  CpuBackend(const Kernels& kernels, int threads)
+      : kernels_(kernels), threads_(threads), products_(kernels, threads) {}
+
+  std::string_view name() const override { return kernels_.name; }
+
+  std::shared_ptr<const Matrix> prepare(const Tensor& tensor, Use use) override {
+    return std::make_shared<PackedMatrix>(tensor, use, threads_);
+  }
+
+  size_t page_bytes(const Attention& attention) const override {
+    return attention.kv_heads * HeadLayout(attention.key_size, attention.value_size).bytes;
+  }
+
+  void gather(Rows out, const Matrix& table, std::span<const int> rows, float scale, Write write) override {
+    const auto& matrix = static_cast<const PackedMatrix&>(table);
+    for_each_row(out.count, [&](int row) {
+      thread_local std::vector<float> values;
+      values.resize(matrix.padded_columns());
+      matrix.read_row(rows[row], values.data());
+      for (int at = 0; at < out.width; ++at)
+        out[row][at] = values[at] * scale + (write == Write::kAdd ? out[row][at] : 0);
+    });
+  }
+
+  void norm(Rows out, Rows in, const Norm& norm, Write write) override {
+    for_each_row(in.count, [&, view = view_of(norm)](int row) {
+      for (int at = 0; at < in.width; at += view.width)
+        kernels_.norm(out[row] + at, in[row] + at, view, write);
+    });
+  }
+
+  void linear(Rows out, Rows in, const Linear& linear, Write write) override {
+    products_.add(out, in, linear, nullptr, write);
+    products_.run();
+  }
+
+  void gated_linear(Rows out, Rows in, const Linear& gate, const Linear& up) override {
+    products_.add(out, in, up, &gate, Write::kReplace);
+    products_.run();
+  }
+
+  void rope_store(const Heads& heads, Rows angles, const Attention& attention, const Batch& batch) override {
+    const int group = attention.heads / attention.kv_heads;
+    const auto prepare = [&](float* head, const Norm& norm, const float* row_angles) {
+      if (norm.width > 0) kernels_.norm(head, head, view_of(norm), Write::kReplace);
+      if (row_angles) kernels_.rotate(head, row_angles, attention.rotary_size, attention.pairing);
+      return head;
+    };
+    // A task stays within a page, so that no two threads write one of its lines.
+    split(batch, kPageTokens);
+    for_each_piece(attention.kv_heads, [&](const Piece& piece, int kv_head) {
+      std::byte* page = piece.sequence->pages[attention.page_group][piece.first_position / kPageTokens].get();
+      for (int index = 0; index < piece.rows; ++index) {
+        const int row = piece.first_row + index;
+        const float* row_angles = attention.rotary_size > 0 ? angles[row] : nullptr;
+        for (int head = kv_head * group; head < (kv_head + 1) * group; ++head) {
+          prepare(heads.queries[row] + head * attention.key_size, attention.query_norm, row_angles);
+        }
+        if (!heads.keys.data) continue;
+        kernels_.store(
+            page + head_offset(attention, kv_head), (piece.first_position + index) % kPageTokens,
+            prepare(heads.keys[row] + kv_head * attention.key_size, attention.key_norm, row_angles),
+            prepare(heads.values[row] + kv_head * attention.value_size, attention.value_norm, nullptr),
+            attention);
+      }
+    });
+  }
+
+  void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch) override {
+    // The heads that share keys go together, so that the keys are read once, unless threads would idle.
+    const int group = attention.heads / attention.kv_heads;
+    int heads = std::min(group, kMaxAttentionRows);
+    while (heads > 1 && (group % heads != 0 || attention.heads / heads * queries.count < threads_)) --heads;
+    split(batch, static_cast<int>(std::bit_floor(static_cast<unsigned>(kMaxAttentionRows / heads))));
+
+    pages_.clear();
+    first_pages_.clear();
+    for (const Batch::Sequence& sequence : batch.sequences) {
+      first_pages_.push_back(pages_.size());
+      for (const Memory& page : sequence.pages[attention.page_group]) pages_.push_back(page.get());
+    }
+    for_each_piece(attention.heads / heads, [&](const Piece& piece, int part) {
+      const int head = part * heads;
+      const auto heads_of = [&](Rows rows, int size) {
+        return rows.slice(piece.first_row, piece.rows).columns(head * size, heads * size);
+      };
+      kernels_.attend({.attention = &attention,
+                       .sinks = attention.sinks ? attention.sinks.get() + head : nullptr,
+                       .pages = &pages_[first_pages_[piece.sequence - batch.sequences.data()]],
+                       .offset = head_offset(attention, head / group),
+                       .first_position = piece.first_position,
+                       .heads = heads,
+                       .queries = heads_of(queries, attention.key_size),
+                       .out = heads_of(out, attention.value_size)});
+    });
+  }
+
+ private:
+  // Consecutive rows of one sequence.
+  struct Piece {
+    const Batch::Sequence* sequence;
+    int first_row;
+    int rows;
+    int first_position;
+  };
+
+  // Cuts the batch into `pieces_`, at each position that `period` divides.
+  void split(const Batch& batch, int period) {
+    pieces_.clear();
+    for (const Batch::Sequence& sequence : batch.sequences) {
+      for (int done = 0; done < sequence.rows; done += pieces_.back().rows) {
+        const int position = sequence.first_position + done;
+        pieces_.push_back({&sequence, sequence.first_row + done,
+                           std::min(sequence.rows - done, period - position % period), position});
+      }
+    }
+  }
+
+  // A thread's neighbouring tasks have the same `part`, and so read the same keys.
+  template <class Work>
+  void for_each_piece(int parts, const Work& work) const {
+    const auto count = static_cast<int>(pieces_.size());
+    parallel_for(threads_, parts * count, [&](int task) { work(pieces_[task % count], task / count); });
+  }
+
+  template <class Work>
+  void for_each_row(int count, const Work& work) const {
+    parallel_for(threads_, divide_up(count, kRowsPerTask), [&](int task) {
+      for (int row = task * kRowsPerTask; row < std::min(count, (task + 1) * kRowsPerTask); ++row) work(row);
+    });
+  }
+
+  const Kernels& kernels_;
+  int threads_;
+  Products products_;
+  std::vector<Piece> pieces_;
+  std::vector<const std::byte*> pages_;  // Every sequence's page table, end to end.
+  std::vector<size_t> first_pages_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(const Kernels& kernels, int threads) {
+  return std::make_unique<CpuBackend>(kernels, threads);
+}
+
+}  // namespace rushlight::cpu

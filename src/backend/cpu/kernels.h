@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+
+#include "backend/cpu/layout.h"
+#include "backend/operands.h"
+
+// The table through which the back end calls the kernels of one instruction set.
+// Everything that crosses it is plain data, so no inline function is built both with and without AVX.
+namespace rushlight::cpu {
+
+// A kernel multiplies at most this many tokens in a call, which keeps its sums in the L2 cache.
+constexpr int kMaxStripTokens = 256;
+
+// Activations in integers, as [chunk][token][block], so that a sweep over tokens is one stream.
+struct QuantizedInput {
+  std::byte* data;
+  size_t chunk_stride;  // Bytes.
+  int columns;
+};
+
+// The kernels for one weight type. Types that have the same `quantize` can share an input.
+struct ProductKernels {
+  size_t token_bytes;  // Of one token's chunk of a quantized input.
+  // Writes one token at `input.data`.
+  void (*quantize)(const float* values, QuantizedInput input);
+  // sums[token][32] = the strip times each token from `input.data` on.
+  void (*multiply)(const std::byte* strip, QuantizedInput input, int tokens, float* sums);
+};
+
+// activation(scale * (sums + bias)), on [tokens][32] sums.
+struct Epilogue {
+  const float* bias;  // [32]
+  float scale;
+  Activation activation;
+};
+
+struct NormView {
+  int width;
+  float epsilon;
+  bool centered;
+  const float* weight;
+  const float* bias;
+};
+
+// The queries of a few consecutive tokens that read one KV head.
+constexpr int kMaxAttentionRows = 48;
+struct AttentionTask {
+  const Attention* attention;
+  const float* sinks;             // Of the first head, or null.
+  const std::byte* const* pages;  // The sequence's page table.
+  size_t offset;                  // Of the KV head within each page.
+  int first_position;
+  int heads;     // queries.count * heads is at most kMaxAttentionRows.
+  Rows queries;  // From the first head on.
+  Rows out;
+};
+
+struct Kernels {
+  const char* name;
+  ProductKernels (*product)(WeightType type);
+  void (*finish)(float* sums, int tokens, const Epilogue& epilogue);
+  // out[token][0 to width) = sums, times `factors` if there are any.
+  void (*put)(Rows out, const float* sums, const float* factors, Write write);
+  void (*norm)(float* out, const float* in, const NormView& norm, Write write);
+  void (*rotate)(float* head, const float* angles, int size, Pairing pairing);
+  void (*store)(std::byte* head, int slot, const float* key, const float* value, const Attention& attention);
+  void (*attend)(const AttentionTask& task);
+  int (*probe_products)(size_t products);
+  int (*probe_memory)(const std::byte* data, size_t bytes);
+};
+
+}  // namespace rushlight::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "backend/cpu/simd/vector.h"
+#include "backend/operands.h"
+
+namespace rushlight::cpu {
+namespace {
+
+constexpr float kLog2E = 1.442695041F;
+
+// 2^x for x up to 127, to about 2e-7. Below 2^-100 it stays there, clear of slow subnormal numbers.
+KERNEL_INLINE Floats power_of_two(Floats x) {
+  x = larger(splat(-100.0F), x);
+  const Floats shifted = x + 0x1.8p23F;  // Its low bits now hold the nearest integer.
+  const Floats fraction = x - (shifted - 0x1.8p23F);
+  Floats power = splat(1.32764720e-3F);  // A minimax fit on [-0.5, 0.5].
+  power = multiply_add(power, fraction, splat(9.67554133e-3F));
+  power = multiply_add(power, fraction, splat(5.55071327e-2F));
+  power = multiply_add(power, fraction, splat(2.40221197e-1F));
+  power = multiply_add(power, fraction, splat(6.93146967e-1F));
+  power = multiply_add(power, fraction, splat(1.0F));
+  return power * Floats((Ints(shifted) + 127) << 23);
+}
+
+// numerator / (1 + e^-x)
+KERNEL_INLINE Floats times_sigmoid(Floats numerator, Floats x) {
+  return numerator / (1.0F + power_of_two(larger(splat(-60.0F), x) * -kLog2E));
+}
+
+KERNEL_INLINE Floats hyperbolic_tangent(Floats x) { return times_sigmoid(splat(2.0F), x + x) - 1.0F; }
+
+KERNEL_INLINE Floats activate(Activation activation, Floats x) {
+  switch (activation) {
+    case Activation::kSilu:
+      return times_sigmoid(x, x);
+    case Activation::kGeluTanh:  // (1 + tanh y) / 2 is the sigmoid of 2y.
+      return times_sigmoid(x, x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
+    case Activation::kNone:
+      break;
+  }
+  return x;
+}
+
+}  // namespace
+}  // namespace rushlight::cpu

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/kernels/functions.h"
+
+// Kernels that pass once or twice over a row: the ends of a product, norms and rotation.
+namespace rushlight::cpu {
+namespace {
+
+inline void finish(float* sums, int tokens, const Epilogue& epilogue) {
+  const Epilogue local = epilogue;
+  for (int at = 0; at < tokens * kStripRows; at += kLanes) {
+    store(sums + at,
+          activate(local.activation, (load(sums + at) + load(local.bias + at % kStripRows)) * local.scale));
+  }
+}
+
+KERNEL_INLINE void put_first(float* out, Floats values, int count, Write write) {
+  store_first(out, write == Write::kAdd ? values + load_first(out, count) : values, count);
+}
+
+inline void put(Rows out, const float* sums, const float* factors, Write write) {
+  for (int token = 0; token < out.count; ++token) {
+    UNROLL for (int column = 0; column < kStripRows; column += kLanes) {
+      const int at = token * kStripRows + column;
+      put_first(out[token] + column, factors ? load(sums + at) * load(factors + at) : load(sums + at),
+                out.width - column, write);
+    }
+  }
+}
+
+// The sum of (value - center)^Power, in every lane.
+template <int Power>
+KERNEL_INLINE Floats moment(const float* values, int count, Floats center = Floats{}) {
+  const auto add = [](Floats sum, Floats offset) {
+    return Power == 1 ? sum + offset : multiply_add(offset, offset, sum);
+  };
+  Floats even{};
+  Floats odd{};
+  int at = 0;
+  for (; at + 2 * kLanes <= count; at += 2 * kLanes) {
+    even = add(even, load(values + at) - center);
+    odd = add(odd, load(values + at + kLanes) - center);
+  }
+  for (; at < count; at += kLanes) {
+    even = add(even, kLaneNumbers < count - at ? load_first(values + at, count - at) - center : Floats{});
+  }
+  return sum_of_lanes(even + odd);
+}
+
+inline void normalize(float* out, const float* in, const NormView& view, Write write) {
+  const NormView norm = view;
+  const auto width = static_cast<float>(norm.width);
+  const Floats mean = norm.centered ? moment<1>(in, norm.width) / width : Floats{};
+  const float factor = 1 / __builtin_sqrtf(moment<2>(in, norm.width, mean)[0] / width + norm.epsilon);
+  for (int at = 0; at < norm.width; at += kLanes) {
+    const int count = norm.width - at;
+    Floats values = (load_first(in + at, count) - mean) * factor;
+    if (norm.weight) values *= load_first(norm.weight + at, count);
+    if (norm.bias) values += load_first(norm.bias + at, count);
+    put_first(out + at, values, count, write);
+  }
+}
+
+// The compiler vectorizes these loops. With no sums and no contraction, that changes no bit.
+template <int Step>
+KERNEL_INLINE void rotate_pairs(float* __restrict firsts, float* __restrict seconds,
+                                const float* __restrict angles, int pairs) {
+  for (int pair = 0; pair < pairs; ++pair) {
+    const float first = firsts[pair * Step];
+    const float second = seconds[pair * Step];
+    firsts[pair * Step] = first * angles[pair] - second * angles[pairs + pair];
+    seconds[pair * Step] = second * angles[pair] + first * angles[pairs + pair];
+  }
+}
+
+inline void rotate(float* head, const float* angles, int size, Pairing pairing) {
+  if (pairing == Pairing::kHalves) return rotate_pairs<1>(head, head + size / 2, angles, size / 2);
+  rotate_pairs<2>(head, head + 1, angles, size / 2);
+}
+
+}  // namespace
+}  // namespace rushlight::cpu

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backend/batch.h"
+#include "base/arithmetic.h"
+#include "formats/weight_type.h"
+
+// How the CPU back end lays out weights and KV pages. It is the same for every instruction set.
+//
+// Output rows go in the lanes. A matrix is cut into strips of 32 rows, and a strip holds each column
+// of blocks transposed by 32-bit words: word 0 of all 32 rows is one line, word 1 the next, and so on.
+// In every GGUF type a word of codes covers four consecutive columns, which is what an integer
+// dot-product instruction takes in one lane. So packing changes no bit, and no sum runs across lanes.
+namespace rushlight::cpu {
+
+constexpr int kStripRows = 32;
+constexpr int kLineBytes = kStripRows * 4;
+constexpr int kBlockColumns = 32;   // Activations have one scale for this many columns.
+constexpr int kChunkColumns = 256;  // What is unpacked at a time: one block of a k-quant.
+constexpr int kChunkBlocks = kChunkColumns / kBlockColumns;
+
+// Floating-point weights are held as a power of two and 32 16-bit integers. That keeps the 8 or 11 bits
+// of a 16-bit float, except in weights far below their block's largest, and multiplies as fast as BF16.
+inline constexpr BlockLayout kWideLayout = {WeightType::kF32, "int16", 32, 65};
+
+// One KV head's part of a page, in 16-bit integers with a scale for each position:
+//   keys          [2 strips of 32 positions][pairs of values] lines
+//   values        [strips of 32 values][32 pairs of positions] lines
+//   key scales    [64] floats
+//   value scales  [64] floats
+struct HeadLayout {
+  int key_pairs;
+  int value_strips;
+  size_t values_at;
+  size_t key_scales_at;
+  size_t value_scales_at;
+  size_t bytes;
+
+  [[gnu::always_inline]] HeadLayout(int key_size, int value_size)
+      : key_pairs(divide_up(key_size, 2)),
+        value_strips(divide_up(value_size, kStripRows)),
+        values_at(size_t{kPageTokens} / kStripRows * key_pairs * kLineBytes),
+        key_scales_at(values_at + size_t{kPageTokens} / 2 * value_strips * kLineBytes),
+        value_scales_at(key_scales_at + kPageTokens * sizeof(float)),
+        bytes(value_scales_at + kPageTokens * sizeof(float)) {}
+};
+
+}  // namespace rushlight::cpu

@@ -1,0 +1,108 @@
+#include "backend/cpu/products.h"
+
+#include <algorithm>
+
+#include "base/on_exit.h"
+#include "base/thread_pool.h"
+
+namespace rushlight::cpu {
+namespace {
+
+constexpr int kTokensPerInputTask = 4;
+
+// The job that a task belongs to.
+template <class Job>
+const Job& job_of(const std::vector<Job>& jobs, int task) {
+  return *std::prev(std::ranges::upper_bound(jobs, task, {}, &Job::first_task));
+}
+
+}  // namespace
+
+Products::Factor Products::make_factor(Rows in, const Linear& linear, size_t part, int first_row) {
+  const auto& matrix = static_cast<const PackedMatrix&>(*linear.parts[part]);
+  const ProductKernels kernels = kernels_.product(matrix.type());
+  auto input = std::ranges::find_if(inputs_, [&](const Input& other) {
+    return other.source.data == in.data && other.format.quantize == kernels.quantize;
+  });
+  if (input == inputs_.end()) {
+    input = inputs_.insert(input, {in, kernels, needed_bytes_, input_tasks_});
+    needed_bytes_ += kernels.token_bytes * in.count * divide_up(in.width, kChunkColumns);
+    input_tasks_ += divide_up(in.count, kTokensPerInputTask);
+  }
+  return {.matrix = &matrix,
+          .kernels = kernels,
+          .input = static_cast<int>(input - inputs_.begin()),
+          .bias = linear.bias ? linear.bias.get() + first_row : nullptr,
+          .scale = linear.scale,
+          .activation = linear.activation};
+}
+
+void Products::add(Rows out, Rows in, const Linear& linear, const Linear* gate, Write write) {
+  if (in.count == 0) return;
+  int first_row = 0;
+  for (size_t part = 0; part < linear.parts.size(); ++part) {
+    const Factor factor = make_factor(in, linear, part, first_row);
+    products_.push_back({.factor = factor,
+                         .gate = gate ? make_factor(in, *gate, part, first_row) : Factor{},
+                         .out = out.columns(first_row, factor.matrix->rows),
+                         .write = write,
+                         .first_task = product_tasks_});
+    product_tasks_ += factor.matrix->strips() * divide_up(in.count, kMaxStripTokens);
+    first_row += factor.matrix->rows;
+  }
+}
+
+QuantizedInput Products::quantized(const Input& input, int first_token) const {
+  return {.data = buffer_.get() + input.offset + first_token * input.format.token_bytes,
+          .chunk_stride = input.source.count * input.format.token_bytes,
+          .columns = input.source.width};
+}
+
+void Products::multiply(const Factor& factor, int strip, int first_token, int tokens, float* sums) const {
+  factor.kernels.multiply(factor.matrix->strip(strip), quantized(inputs_[factor.input], first_token), tokens,
+                          sums);
+  if (!factor.bias && factor.scale == 1 && factor.activation == Activation::kNone) return;
+  float bias[kStripRows] = {};
+  const int first_row = strip * kStripRows;
+  if (factor.bias)
+    std::copy_n(factor.bias + first_row, std::min(kStripRows, factor.matrix->rows - first_row), bias);
+  kernels_.finish(sums, tokens, {bias, factor.scale, factor.activation});
+}
+
+void Products::run() {
+  // The list is emptied however this ends, so that a failed allocation leaves nothing for the next call.
+  const OnExit reset([&] {
+    inputs_.clear();
+    products_.clear();
+    needed_bytes_ = input_tasks_ = product_tasks_ = 0;
+  });
+  if (needed_bytes_ > buffer_bytes_) {
+    buffer_ = allocate_pages(2 * needed_bytes_);
+    buffer_bytes_ = 2 * needed_bytes_;
+  }
+
+  parallel_for(threads_, input_tasks_, [&](int task) {
+    const Input& input = job_of(inputs_, task);
+    const int first = (task - input.first_task) * kTokensPerInputTask;
+    for (int token = first; token < std::min(input.source.count, first + kTokensPerInputTask); ++token) {
+      input.format.quantize(input.source[token], quantized(input, token));
+    }
+  });
+
+  parallel_for(threads_, product_tasks_, [&](int task) {
+    const Product& product = job_of(products_, task);
+    const int strips = product.factor.matrix->strips();
+    const int strip = (task - product.first_task) % strips;
+    const int first = (task - product.first_task) / strips * kMaxStripTokens;
+    const int tokens = std::min(kMaxStripTokens, product.out.count - first);
+    alignas(64) float sums[kMaxStripTokens * kStripRows];
+    alignas(64) float gates[kMaxStripTokens * kStripRows];
+    if (product.gate.matrix) multiply(product.gate, strip, first, tokens, gates);
+    multiply(product.factor, strip, first, tokens, sums);
+    const int width = std::min(kStripRows, product.out.width - strip * kStripRows);
+    kernels_.put(product.out.slice(first, tokens).columns(strip * kStripRows, width), sums,
+                 product.gate.matrix ? gates : nullptr, product.write);
+  });
+}
+
+}  // namespace rushlight::cpu

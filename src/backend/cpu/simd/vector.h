@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "backend/cpu/layout.h"
+
+// Vectors of the instruction set that this file is compiled for. Kernels have internal linkage, or the
+// linker could keep one level's copy of a function and hand it to another.
+
+#if defined(RUSHLIGHT_PORTABLE)
+#define KERNEL_INLINE inline
+#define KERNEL_LAMBDA
+#define UNROLL
+#include "backend/cpu/simd/portable.h"
+#else
+#define KERNEL_INLINE [[gnu::always_inline]] inline
+#define KERNEL_LAMBDA __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+#if defined(__AVX512VNNI__)
+#include "backend/cpu/simd/avx512.h"
+#else
+#include "backend/cpu/simd/avx2.h"
+#endif
+#endif
+
+namespace rushlight::cpu {
+namespace {
+
+// A tile is one strip by this many tokens: what the registers hold beside the operands.
+constexpr int kStripVectors = kStripRows / kLanes;
+constexpr int kTileTokens = kRegisters == 32 ? 6 : 2;
+
+KERNEL_INLINE int smaller(int a, int b) { return a < b ? a : b; }
+
+// Makes the compiler compute `value` here, in a register. Otherwise it reorders a tile's integer sums
+// into a tree, and spills.
+template <class Vector>
+KERNEL_INLINE void pin([[maybe_unused]] Vector& value) {
+#if !defined(RUSHLIGHT_PORTABLE)
+  asm volatile("" : "+v"(value));
+#endif
+}
+
+template <class Vector = Floats>
+KERNEL_INLINE Vector load(const void* from) {
+  Vector vector;
+  std::memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class Vector>
+KERNEL_INLINE void store(void* to, Vector vector) {
+  std::memcpy(to, &vector, sizeof vector);
+}
+
+// The first `count` lanes; the others read as zero. A row's tail takes the same arithmetic as the rest.
+KERNEL_INLINE Floats load_first(const float* from, int count) {
+  if (count >= kLanes) [[likely]]
+    return load(from);
+  Floats vector{};
+  if (count > 0) std::memcpy(&vector, from, count * sizeof(float));
+  return vector;
+}
+
+KERNEL_INLINE void store_first(float* to, Floats vector, int count) {
+  if (count >= kLanes) [[likely]]
+    return store(to, vector);
+  if (count > 0) std::memcpy(to, &vector, count * sizeof(float));
+}
+
+KERNEL_INLINE Floats splat(float value) { return value - Floats{}; }
+KERNEL_INLINE Ints splat(std::int32_t value) { return value + Ints{}; }
+KERNEL_INLINE Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
+KERNEL_INLINE Floats magnitude(Floats values) { return Floats(Ints(values) & 0x7FFFFFFF); }
+
+// Lane i takes lane i ^ Distance.
+template <int Distance, class Vector, int... Lane>
+KERNEL_INLINE Vector exchange(Vector vector, std::integer_sequence<int, Lane...>) {
+  return __builtin_shufflevector(vector, vector, (Lane ^ Distance)...);
+}
+template <int Distance, class Vector>
+KERNEL_INLINE Vector exchange(Vector vector) {
+  return exchange<Distance>(vector, std::make_integer_sequence<int, kLanes>());
+}
+
+template <int... Lane>
+constexpr Ints lane_numbers(std::integer_sequence<int, Lane...>) {
+  return Ints{Lane...};
+}
+constexpr Ints kLaneNumbers = lane_numbers(std::make_integer_sequence<int, kLanes>());
+
+// The sum, or the largest, of all lanes, in every lane.
+template <class Vector, int Distance = kLanes / 2>
+KERNEL_INLINE Vector sum_of_lanes(Vector vector) {
+  vector += exchange<Distance>(vector);
+  if constexpr (Distance > 1) vector = sum_of_lanes<Vector, Distance / 2>(vector);
+  return vector;
+}
+template <int Distance = kLanes / 2>
+KERNEL_INLINE Floats largest_of_lanes(Floats vector) {
+  vector = larger(vector, exchange<Distance>(vector));
+  if constexpr (Distance > 1) vector = largest_of_lanes<Distance / 2>(vector);
+  return vector;
+}
+
+// limit / largest: the factor that takes values up to `largest` into integers up to `limit`.
+KERNEL_INLINE Floats factor_to(float limit, Floats largest) {
+  return limit / larger(splat(0x1p-100F), largest);
+}
+
+// Calls `tile.operator()<Count>(first)` over `count` items, `Most` at a time and then the rest.
+template <int Most, class Tile>
+KERNEL_INLINE void in_tiles(int count, const Tile& tile, int first = 0) {
+  for (; first + Most <= count; first += Most) tile.template operator()<Most>(first);
+  if constexpr (Most > 1) in_tiles<Most - 1>(count, tile, first);
+}
+
+}  // namespace
+}  // namespace rushlight::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace rushlight {
+
+// The cores that this process may use: the smaller of its affinity mask and its cgroup's quota.
+int usable_cores();
+
+// Bytes that this process could still fill without swapping or passing its cgroup's limit.
+std::uint64_t available_memory();
+
+// The tightest limits on a process, over its control groups (version 1 or 2) and their parents.
+struct CgroupLimits {
+  std::optional<int> cores;
+  std::optional<std::uint64_t> memory;
+};
+
+CgroupLimits read_cgroup_limits(const std::filesystem::path& membership = "/proc/self/cgroup",
+                                const std::filesystem::path& mount = "/sys/fs/cgroup");
+
+}  // namespace rushlight

@@ -1,0 +1,112 @@
+#include "formats/checkpoint.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "formats/gguf.h"
+#include "formats/safetensors.h"
+
+namespace rushlight {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Make>
+void add_tensor(Checkpoint& checkpoint, const fs::path& file, const std::string& name, const Make& make) {
+  about(fmt::format("{}: tensor {}", file.string(), name), [&] {
+    if (!checkpoint.tensors.emplace(name, make()).second) fail("the model holds it twice");
+  });
+}
+
+void add_gguf_tensors(Checkpoint& checkpoint, const fs::path& path, const GgufFile& gguf) {
+  for (const GgufTensor& tensor : gguf.tensors) {
+    add_tensor(checkpoint, path, tensor.name, [&] {
+      return Tensor::in_file(gguf.file, tensor.offset, weight_type_from_gguf(tensor.type), tensor.shape);
+    });
+  }
+  gguf.file->release(gguf.file->bytes());
+}
+
+Checkpoint open_gguf(const fs::path& path) {
+  if (path.extension() == ".safetensors") {
+    fail("{} holds only weights; name the folder that holds it and config.json", path.string());
+  }
+  const std::vector<std::string> parts = gguf_part_names(path.filename());
+  const auto part_path = [&](size_t index) {
+    fs::path part = path.parent_path() / parts[index];
+    if (!fs::exists(part)) fail("part {} of {} is missing: {}", index + 1, parts.size(), part.string());
+    return part;
+  };
+  GgufFile first = read_gguf(part_path(0));
+  if (const int count = get_or(first.metadata, "split.count", 1); std::cmp_greater(count, parts.size())) {
+    fail("{} is one of {} parts, which must keep names like model-00001-of-{:05}.gguf", path.string(), count,
+         count);
+  }
+  Checkpoint checkpoint{.path = path, .format = Format::kGguf, .settings = std::move(first.metadata)};
+  add_gguf_tensors(checkpoint, part_path(0), first);
+  for (size_t index = 1; index < parts.size(); ++index) {
+    add_gguf_tensors(checkpoint, part_path(index), read_gguf(part_path(index)));
+  }
+  return checkpoint;
+}
+
+// With an index, only the files that it names.
+std::set<fs::path> safetensors_files(const fs::path& folder) {
+  const fs::path index_path = folder / "model.safetensors.index.json";
+  if (!fs::exists(index_path)) {
+    if (fs::exists(folder / "model.safetensors")) return {folder / "model.safetensors"};
+    fail("{} has no model.safetensors or model.safetensors.index.json{}", folder.string(),
+         fs::exists(folder / "pytorch_model.bin") ? "; pytorch_model.bin cannot be read, so save the model "
+                                                    "again with transformers' save_pretrained()"
+                                                  : "");
+  }
+  const json::object index = read_json_object(index_path);
+  return about(index_path.string(), [&] {
+    const json::object& weight_map = as_object(require(index, "weight_map"), "weight_map");
+    std::set<fs::path> files;
+    for (const auto& entry : weight_map) {
+      const fs::path name = fs::path(get<std::string>(weight_map, entry.key())).lexically_normal();
+      if (name.empty() || name.is_absolute() || *name.begin() == "..") {
+        fail("it names \"{}\", which is outside the model's folder", name.string());
+      }
+      if (files.insert(folder / name).second && !fs::exists(folder / name)) {
+        fail("it names {}, which is missing", name.string());
+      }
+    }
+    return files;
+  });
+}
+
+Checkpoint open_folder(const fs::path& folder) {
+  if (!fs::exists(folder / "config.json")) {
+    fail("{} has no config.json; name a model's folder or a .gguf file", folder.string());
+  }
+  static const std::map<std::string, WeightType> kTypes = {
+      {"F32", WeightType::kF32}, {"F16", WeightType::kF16}, {"BF16", WeightType::kBF16}};
+  Checkpoint checkpoint{.path = folder, .settings = read_json_object(folder / "config.json")};
+  for (const fs::path& path : safetensors_files(folder)) {
+    const SafetensorsFile shard = read_safetensors(path);
+    for (const SafetensorsEntry& entry : shard.entries) {
+      if (!kTypes.contains(entry.type) || entry.size == 0) {
+        checkpoint.unreadable.emplace(entry.name, entry.type);
+        continue;
+      }
+      add_tensor(checkpoint, path, entry.name, [&] {
+        Tensor tensor = Tensor::in_file(shard.file, entry.offset, kTypes.at(entry.type), entry.shape);
+        if (tensor.bytes.size() != entry.size) {
+          fail("its shape needs {} bytes, but it has {}", tensor.bytes.size(), entry.size);
+        }
+        return tensor;
+      });
+    }
+  }
+  return checkpoint;
+}
+
+}  // namespace
+
+Checkpoint open_checkpoint(const fs::path& path) {
+  return fs::is_directory(path) ? open_folder(path) : open_gguf(path);
+}
+
+}  // namespace rushlight

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace rushlight {
+
+// What a model remembers of each sequence. It is all that the scheduler knows of the model.
+struct CacheShape {
+  // Layers that see equally far back share pages.
+  struct Group {
+    int window = 0;  // 0: the whole sequence.
+    size_t page_bytes = 0;
+  };
+
+  std::vector<Group> groups;
+  size_t state_bytes = 0;  // Of recurrent layers.
+};
+
+}  // namespace rushlight

@@ -1,0 +1,36 @@
+#include "models/settings.h"
+
+#include "base/error.h"
+
+namespace rushlight {
+namespace {
+
+constexpr std::int64_t kMaxSize = 1 << 24;
+
+}  // namespace
+
+int Settings::size(std::string_view key) const {
+  const auto value = get<std::int64_t>(values_, key);
+  if (value < 1 || value > kMaxSize) fail("{} must be from 1 to {}, not {}", key, kMaxSize, value);
+  return static_cast<int>(value);
+}
+
+Settings Settings::for_layer(int layer) const {
+  json::object values = values_;
+  for (const char* key : {"layer_types", "intermediate_size", "num_attention_heads", "num_key_value_heads"}) {
+    const json::value* list = find(values_, key);
+    if (!list || !list->is_array()) continue;
+    if (std::cmp_less_equal(list->get_array().size(), layer))
+      fail("{} has no entry for layer {}", key, layer);
+    values[key] = list->get_array()[layer];
+  }
+  return Settings(std::move(values));
+}
+
+int times(int left, int right) {
+  if (std::int64_t{left} * right > kMaxSize)
+    fail("a size of {} x {} is past the limit of {}", left, right, kMaxSize);
+  return left * right;
+}
+
+}  // namespace rushlight

@@ -1,0 +1,51 @@
+#include "models/step.h"
+
+#include "base/arithmetic.h"
+
+namespace rushlight {
+
+void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
+  batch_ = batch;
+  live_.clear();
+  angles_.clear();
+  for (const Rope& rope : ropes) {
+    host_angles_.resize(static_cast<size_t>(batch.rows()) * rope.size());
+    for (const Batch::Sequence& sequence : batch.sequences) {
+      for (int index = 0; index < sequence.rows; ++index) {
+        rope.angles(sequence.first_position + index,
+                    host_angles_.data() + (sequence.first_row + index) * rope.size());
+      }
+    }
+    ops.upload(angles_.emplace_back(scratch(rope.size())), host_angles_.data());
+  }
+}
+
+Rows Step::scratch(int width) {
+  // An odd number of cache lines, so that the same column of successive rows falls in different sets.
+  constexpr size_t kLineFloats = 16;
+  const size_t stride = (divide_up(static_cast<size_t>(width), kLineFloats) | 1) * kLineFloats;
+  const size_t bytes = batch_.rows() * stride * sizeof(float);
+  if (live_.size() == buffers_.size()) buffers_.emplace_back();
+  Buffer& buffer = buffers_[live_.size()];
+  if (buffer.bytes < bytes) buffer = {ops.allocate(bytes), bytes};
+  return live_.emplace_back(
+      Rows{reinterpret_cast<float*>(buffer.memory.get()), batch_.rows(), width, stride});
+}
+
+void Step::keep_outputs() {
+  kept_.clear();
+  for (Batch::Sequence& sequence : batch_.sequences) {
+    const int dropped = sequence.rows - sequence.outputs;
+    const auto first_kept = static_cast<int>(kept_.size());
+    for (int index = dropped; index < sequence.rows; ++index) kept_.push_back(sequence.first_row + index);
+    sequence.first_row = first_kept;
+    sequence.first_position += dropped;
+    sequence.rows = sequence.outputs;
+  }
+  if (std::ssize(kept_) == batch_.rows()) return;
+  for (size_t row = 0; row < kept_.size(); ++row) batch_.tokens[row] = batch_.tokens[kept_[row]];
+  batch_.tokens.resize(kept_.size());
+  for (const Rows& rows : live_) ops.keep(rows, kept_);
+}
+
+}  // namespace rushlight

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/backend.h"
+#include "models/rope.h"
+
+namespace rushlight {
+
+// One pass over the layers: its batch, and the activations that it works in.
+// The buffers grow to the largest step so far, so that decoding allocates nothing.
+class Step {
+ public:
+  explicit Step(Backend& backend) : ops(backend) {}
+
+  void begin(const Batch& batch, const std::vector<Rope>& ropes);
+  const Batch& batch() const { return batch_; }
+  Rows angles(int rope) const { return angles_[rope]; }
+
+  // [rows, width] that last as long as the innermost Frame.
+  Rows scratch(int width);
+
+  class Frame {
+   public:
+    explicit Frame(Step& step) : step_(step), depth_(step.live_.size()) {}
+    Frame(const Frame&) = delete;
+    Frame& operator=(const Frame&) = delete;
+    ~Frame() { step_.live_.resize(depth_); }
+
+   private:
+    Step& step_;
+    size_t depth_;
+  };
+
+  // Once the last key is stored, only the rows that need logits matter. This drops the others from
+  // the batch and from all scratch; views made before it go through `fit`.
+  void keep_outputs();
+  Rows fit(Rows rows) const { return rows.slice(0, batch_.rows()); }
+
+  Backend& ops;
+
+ private:
+  struct Buffer {
+    Memory memory;
+    size_t bytes = 0;
+  };
+
+  Batch batch_;
+  std::vector<Buffer> buffers_;
+  std::vector<Rows> live_;  // live_[i] is in buffers_[i].
+  std::vector<Rows> angles_;
+  std::vector<float> host_angles_;
+  std::vector<int> kept_;
+};
+
+}  // namespace rushlight

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "formats/checkpoint.h"
+#include "rushlight/options.h"
+#include "text/tokenizer/pipeline.h"
+
+// How a model's makers say that it should be prompted and sampled.
+namespace rushlight {
+
+// Empty if the model has none.
+std::string read_chat_template(const Checkpoint& checkpoint);
+
+// From the model's files if they name any sampling option, otherwise temperature 0.7 and top_p 0.9.
+GenerationOptions read_sampling_defaults(const Checkpoint& checkpoint);
+
+// Every token that ends a turn or a text.
+std::set<Token> read_end_tokens(const Checkpoint& checkpoint, const TokenPipeline& tokenizer);
+
+}  // namespace rushlight

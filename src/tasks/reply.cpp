@@ -1,0 +1,75 @@
+#include "rushlight/reply.h"
+
+#include "tasks/generation.h"
+
+namespace rushlight {
+namespace {
+
+json::array logprobs_to_json(const std::vector<TokenLogprob>& logprobs) {
+  json::array list;
+  for (const TokenLogprob& entry : logprobs) {
+    list.push_back(
+        {{"token_id", entry.token_id}, {"logprob", entry.logprob}, {"top", logprobs_to_json(entry.top)}});
+  }
+  return list;
+}
+
+json::object fields_of(const Delta& delta) {
+  return {{"text", delta.text},
+          {"token_ids", json::array(delta.token_ids.begin(), delta.token_ids.end())},
+          {"logprobs", logprobs_to_json(delta.logprobs)}};
+}
+
+}  // namespace
+
+std::string_view to_string(FinishReason reason) {
+  switch (reason) {
+    case FinishReason::kStop:
+      return "stop";
+    case FinishReason::kLength:
+      return "length";
+    case FinishReason::kCancelled:
+      break;
+  }
+  return "cancelled";
+}
+
+Json Delta::to_json() const { return {to_json_text(fields_of(*this))}; }
+
+Json Reply::to_json() const {
+  json::object fields = fields_of(*this);
+  fields["finish_reason"] = to_string(finish_reason);
+  fields["usage"] = {{"prompt_tokens", usage.prompt_tokens},
+                     {"cached_tokens", usage.cached_tokens},
+                     {"completion_tokens", usage.completion_tokens},
+                     {"prompt_seconds", usage.prompt_seconds},
+                     {"completion_seconds", usage.completion_seconds}};
+  fields["dropped_messages"] = dropped_messages;
+  return {to_json_text(fields)};
+}
+
+ReplyStream::ReplyStream(std::shared_ptr<Generation> generation, std::shared_ptr<const void> model)
+    : generation_(std::move(generation)), model_(std::move(model)) {}
+
+ReplyStream& ReplyStream::operator=(ReplyStream&& other) noexcept {
+  ReplyStream taken(std::move(other));
+  generation_.swap(taken.generation_);
+  model_.swap(taken.model_);
+  return *this;
+}
+
+ReplyStream::~ReplyStream() { cancel(); }
+
+std::optional<Delta> ReplyStream::next() { return generation_->next(); }
+
+bool ReplyStream::wait(std::chrono::milliseconds timeout) const { return generation_->wait(timeout); }
+
+Reply ReplyStream::finish(const Poll& poll) { return generation_->finish(poll); }
+
+void ReplyStream::cancel() const {
+  if (generation_) generation_->cancelled = true;
+}
+
+int ReplyStream::dropped_messages() const { return generation_->dropped_messages(); }
+
+}  // namespace rushlight

@@ -1,0 +1,113 @@
+#include "backend/fixture.h"
+#include "base/arithmetic.h"
+
+namespace rushlight {
+namespace {
+
+constexpr int kLength = 150;
+
+class AttentionTest : public BackendTest {
+ protected:
+  std::vector<Attention> variants() {
+    const Norm norm{.width = 48, .epsilon = 1e-6F, .weight = random_vector(48)};
+    return {
+        {.heads = 2, .kv_heads = 2, .key_size = 64, .value_size = 64, .scale = 0.3F, .rotary_size = 64},
+        {.heads = 6,
+         .kv_heads = 2,
+         .key_size = 20,
+         .value_size = 44,
+         .scale = 0.5F,
+         .window = 70,
+         .rotary_size = 8,
+         .pairing = Pairing::kAdjacent,
+         .page_offset = 4096},
+        {.heads = 3,
+         .kv_heads = 1,
+         .key_size = 48,
+         .value_size = 48,
+         .scale = 0.6F,
+         .soft_cap = 5,
+         .window = 9,
+         .sinks = random_vector(3, 3),
+         .query_norm = norm,
+         .key_norm = norm,
+         .value_norm = norm,
+         .rotary_size = 48},
+        {.heads = 50, .kv_heads = 1, .key_size = 7, .value_size = 5, .scale = 1},
+    };
+  }
+
+  // Two sequences of kLength tokens, one after the other in `qkv`, fed `chunk` tokens of each at a time.
+  static Table attend(Backend& backend, const Attention& attention, Table qkv, Table angles, int chunk) {
+    std::vector<PageTable> pages[2];
+    for (auto& tables : pages) {
+      const size_t bytes = attention.page_offset + backend.page_bytes(attention);
+      for (tables.resize(1); std::ssize(tables[0]) < divide_up(kLength, kPageTokens);) {
+        std::memset(tables[0].emplace_back(backend.allocate(bytes)).get(), 0xFF,
+                    bytes);  // A used page holds anything.
+      }
+    }
+    Table out(2 * kLength, attention.heads * attention.value_size);
+    const int queries = attention.heads * attention.key_size;
+    const int keys = attention.kv_heads * attention.key_size;
+    const auto step = [&](int first_row, const Batch& batch, int rows) {
+      const Rows part = qkv.rows().slice(first_row, rows);
+      const Heads heads = {part.columns(0, queries), part.columns(queries, keys),
+                           part.columns(queries + keys, part.width - queries - keys)};
+      backend.rope_store(heads, angles.rows().slice(first_row, rows), attention, batch);
+      backend.attention(out.rows().slice(first_row, rows), heads.queries, attention, batch);
+    };
+    if (chunk == kLength) {
+      step(0, {.sequences = {{0, kLength, 0, 0, pages[0]}, {kLength, kLength, 0, 0, pages[1]}}}, 2 * kLength);
+      return out;
+    }
+    for (int first = 0; first < kLength; first += chunk) {
+      const int rows = std::min(chunk, kLength - first);
+      for (const int sequence : {0, 1})
+        step(sequence * kLength + first, {.sequences = {{0, rows, first, 0, pages[sequence]}}}, rows);
+    }
+    return out;
+  }
+
+  Table random_qkv(const Attention& attention) {
+    return random_table(2 * kLength, (attention.heads + attention.kv_heads) * attention.key_size +
+                                         attention.kv_heads * attention.value_size);
+  }
+};
+
+TEST_P(AttentionTest, MatchesTheReference) {
+  for (const Attention& attention : variants()) {
+    const Table qkv = random_qkv(attention);
+    const Table angles = random_table(2 * kLength, attention.rotary_size, 0.7F);
+    EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength)
+                  .distance_from(attend(*reference_, attention, qkv, angles, kLength)),
+              0.002)
+        << attention.heads << " heads";
+  }
+}
+
+TEST_P(AttentionTest, RoundsAlikeInPrefillAndDecode) {
+  const auto alone = make_backend(GetParam(), 1);
+  for (const Attention& attention : variants()) {
+    const Table qkv = random_qkv(attention);
+    const Table angles = random_table(2 * kLength, attention.rotary_size, 0.7F);
+    const Table together = attend(*alone, attention, qkv, angles, kLength);
+    for (const int chunk : {1, 7, 65}) {
+      EXPECT_TRUE(attend(*backend_, attention, qkv, angles, chunk) == together)
+          << attention.heads << " heads, chunks of " << chunk;
+    }
+  }
+}
+
+// Equal values make every product as large as it can be.
+TEST_P(AttentionTest, NoSumOverflows) {
+  const Attention attention{.heads = 1, .kv_heads = 1, .key_size = 256, .value_size = 32, .scale = 1};
+  const Table qkv(2 * kLength, 544);
+  const Table angles(2 * kLength, 0);
+  EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength).distance_from(Table(2 * kLength, 32)), 1e-5);
+}
+
+INSTANTIATE_TEST_SUITE_P(Levels, AttentionTest, every_level(), level_name);
+
+}  // namespace
+}  // namespace rushlight

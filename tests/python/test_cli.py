@@ -1,0 +1,181 @@
+"""The command line, at a terminal and in a pipe."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+
+import rushlight as rl
+from fidelity import SMALL
+from tiny_models import build
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = str(ROOT / "build" / "rushlight")
+QUESTION = "What is the capital of France?"
+GREEDY = ["--temperature", "0", "--max-tokens", "16"]
+
+
+def run(*arguments, stdin=b"", status=0, **environment):
+    command = [PROGRAM, *map(str, arguments)]
+    result = subprocess.run(command, input=stdin, capture_output=True, env=os.environ | environment)
+    assert result.returncode == status, result.stderr
+    return result.stdout.decode(), result.stderr.decode()
+
+
+def terminal(*arguments):
+    environment = os.environ | {"TERM": "xterm", "LANG": "C"}
+    return pexpect.spawn(PROGRAM, list(arguments), encoding="utf-8", timeout=60, env=environment)
+
+
+def say(session, keys):
+    session.expect("> ")
+    session.send(keys)
+    session.expect(r"prompt: (\d+) tokens")
+    return session.before, int(session.match[1])
+
+
+def test_chat_prints_what_python_returns():
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": QUESTION}]
+    reply = rl.LanguageModel(SMALL).chat(messages, temperature=0, max_tokens=16)
+    out, err = run("chat", SMALL, "--system", "Be brief.", "-p", QUESTION, *GREEDY)
+    assert out == reply.text + "\n"
+    assert "tokens/s" in err
+    piped = b"\xef\xbb\xbf" + QUESTION.encode() + b"\r\n"
+    document = json.loads(run("chat", SMALL, "--system", "Be brief.", "--json", *GREEDY, stdin=piped)[0])
+    assert document.keys() == vars(reply).keys()
+    assert (document["token_ids"], document["usage"]["prompt_tokens"]) == (
+        reply.token_ids,
+        reply.usage.prompt_tokens,
+    )
+
+
+def test_complete_takes_every_kind_of_option():
+    assert (
+        run("complete", "--stop", "7", "--stop", "x", SMALL, *GREEDY, stdin=b"1, 2, 3, 4,\n")[0]
+        == " 5, 6, \n"
+    )
+    options = ["--logit-bias", "2=100", "--logit-bias", "5=-3", "--ignore-eos", "--logprobs", "2", "--json"]
+    document = json.loads(run("complete", SMALL, "-p", "Hi", *GREEDY, *options)[0])
+    assert document["token_ids"] == [2] * 16
+    assert len(document["logprobs"][0]["top"]) == 2
+
+
+def test_tokenize(tmp_path):
+    tokenizer, file = rl.Tokenizer(SMALL), tmp_path / "a téxt.txt"
+    file.write_bytes("\ufeffHello\r\nwörld".encode())
+    assert run("tokenize", SMALL, file)[0].split() == list(map(str, tokenizer.encode("Hello\nwörld")))
+    exact = run("tokenize", SMALL, "--exact", "--json", stdin=file.read_bytes())[0]
+    assert json.loads(exact) == {"token_ids": tokenizer.encode("\ufeffHello\r\nwörld")}
+    assert "not UTF-8" in run("tokenize", SMALL, stdin=b"\xe6\xad", status=1)[1]
+
+
+def test_pull_list_and_remove(tmp_path):
+    home = dict(HF_HOME=str(tmp_path), HF_HUB_CACHE=str(tmp_path / "hub"))
+    out, err = run("pull", SMALL, **home)
+    assert (Path(out.strip()) / "model.safetensors").is_file()
+    assert "Downloading model.safetensors" in err
+    assert json.loads(run("list", "--json", **home)[0])["reference"] == SMALL
+    assert "freed" in run("remove", SMALL, **home)[0]
+    assert run("list", **home)[0] == ""
+
+
+def test_bench():
+    result = json.loads(
+        run("bench", build("llama"), "--json", "--prefill", 64, "--decode", 8, "--threads", 1)[0]
+    )
+    assert result["threads"] == 1
+    assert result["prefill_tokens_per_second"] > 0 and result["decode_tokens_per_second"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([], 2, "chat"),
+        (["chta"], 2, "chta"),
+        (["complete"], 2, "model is required"),
+        (["chat", SMALL, "--temperature", "hot"], 2, "temperature"),
+        (["chat", SMALL, "--top-p", "7", "-p", "Hi"], 2, "top_p must be from 0 to 1"),
+        (["chat", SMALL, "--quantize", "q3"], 2, "quantize must be"),
+        (["chat", "./absent.gguf", "-p", "Hi"], 1, "absent.gguf"),
+        (["chat", SMALL], 1, "prompt is empty"),
+        (
+            ["complete", SMALL, "--context", "16", "-p", "word " * 50],
+            1,
+            "51 tokens, but the context holds 16",
+        ),
+    ],
+)
+def test_failures(arguments, status, message):
+    out, err = run(*arguments, status=status)
+    assert out == ""
+    assert message in err
+
+
+def test_a_conversation_has_editing_history_and_memory():
+    session = terminal("chat", SMALL, *GREEDY)
+    text, first = say(session, "the capital of France?\x01What is \r")  # Ctrl-A goes to the start.
+    assert "Paris" in text
+    assert say(session, "\x1b[A\r")[1] > first + 10  # The up arrow repeats it, after the first turn.
+    session.sendline("/clear")
+    session.expect("/clear")
+    assert say(session, QUESTION + "\r")[1] == first
+    session.expect("> ")
+    session.sendeof()
+    assert session.wait() == 0
+
+
+def test_pasted_lines_are_one_message():
+    session = terminal("chat", SMALL, *GREEDY)
+    expected = rl.LanguageModel(SMALL).chat([{"role": "user", "content": "größe\n\t歪\nend"}], max_tokens=1)
+    assert say(session, "größe\r\t歪\rend\r")[1] == expected.usage.prompt_tokens
+
+
+def test_ctrl_c_stops_only_the_reply():
+    session = terminal("chat", SMALL, "--ignore-eos", "--temperature", "0")
+    session.expect("> ")
+    session.send("an unsent line")
+    session.sendintr()
+    session.expect("> ")
+    session.sendline(QUESTION)
+    session.expect("Paris")
+    session.sendintr()
+    session.expect("stopped")
+    session.expect("> ")
+    session.sendline("/exit")
+    session.expect(pexpect.EOF)
+    assert session.wait() == 0
+
+
+def test_old_turns_are_dropped_with_a_notice():
+    session = terminal("chat", SMALL, "--context", "100", *GREEDY)
+    screens = [say(session, QUESTION + "\r")[0] for _ in range(5)]
+    assert "dropped" not in screens[0]
+    assert "oldest messages were dropped" in screens[-1]
+
+
+def test_a_reply_cannot_send_escape_sequences():
+    (escape,) = rl.Tokenizer(SMALL).encode("\x1b")
+    session = terminal("complete", SMALL, "-p", "Hi", "--max-tokens", "3", "--logit-bias", f"{escape}=100")
+    assert session.read().startswith("␛␛␛")
+
+
+def test_kernels_share_no_code_between_instruction_sets():
+    """A weak symbol could be linked in place of its baseline twin, and fault on an older processor."""
+    objects = list((ROOT / "build").glob("src/CMakeFiles/rushlight_avx*.dir/**/*.o"))
+    assert len(objects) == 3
+    for file in objects:
+        symbols = subprocess.check_output(["nm", "--defined-only", "--extern-only", "-C", file], text=True)
+        assert re.fullmatch(r"\w+ D rushlight::cpu::\w+_kernels\n", symbols), symbols
+
+
+@pytest.mark.release
+def test_pip_install(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
+    subprocess.run([tmp_path / "bin/pip", "install", "--quiet", ROOT], check=True)
+    script = f"import rushlight; print(rushlight.LanguageModel('{SMALL}').complete('1, 2, 3,', temperature=0, stop=',').text)"
+    assert subprocess.check_output([tmp_path / "bin/python", "-c", script], cwd=tmp_path, text=True) == " 4\n"
