@@ -6,8 +6,6 @@
 #include <clocale>
 #include <cstdio>
 
-#include "console.h"
-
 namespace rushlight::cli {
 namespace {
 
@@ -15,6 +13,14 @@ constexpr int kHistorySize = 1000;
 
 const char* first_prompt(EditLine*) { return "> "; }
 const char* next_prompt(EditLine*) { return "… "; }
+
+// Bound to Ctrl-C. As a signal, it would be lost whenever it came between two reads.
+unsigned char discard(EditLine* editor, int) {
+  void* discarded = nullptr;
+  el_get(editor, EL_CLIENTDATA, &discarded);
+  *static_cast<bool*>(discarded) = true;
+  return CC_EOF;
+}
 
 bool input_is_waiting() {
   constexpr int kPasteMilliseconds = 10;
@@ -32,11 +38,15 @@ LineEditor::LineEditor() : history_(history_init(), history_end), editor_(nullpt
   el_set(editor_.get(), EL_EDITOR, "emacs");
   el_set(editor_.get(), EL_HIST, history, history_.get());
   el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);
+  el_set(editor_.get(), EL_CLIENTDATA, &discarded_);
+  el_set(editor_.get(), EL_ADDFN, "discard", "Discard the message", discard);
+  el_set(editor_.get(), EL_BIND, "^C", "discard", nullptr);
+  el_set(editor_.get(), EL_SETTY, "-d", "-intr", nullptr);
   el_set(editor_.get(), EL_SIGNAL, 1);
 }
 
 std::optional<std::string> LineEditor::read_message() {
-  const InterruptWatch watch;
+  discarded_ = false;
   std::string message;
   el_set(editor_.get(), EL_PROMPT, first_prompt);
   for (bool more = true; more; el_set(editor_.get(), EL_PROMPT, next_prompt)) {
@@ -45,7 +55,7 @@ std::optional<std::string> LineEditor::read_message() {
     if (!line) {
       std::fputc('\n', stderr);
       el_reset(editor_.get());
-      return watch.interrupted() ? std::optional<std::string>("") : std::nullopt;
+      return discarded_ ? std::optional<std::string>("") : std::nullopt;
     }
     message += line;
     // In raw mode, a last pasted line that has no line end is waiting too.

@@ -18,6 +18,7 @@ class LineEditor {
   std::optional<std::string> read_message();
 
  private:
+  bool discarded_ = false;
   std::unique_ptr<History, void (*)(History*)> history_;
   std::unique_ptr<EditLine, void (*)(EditLine*)> editor_;
 };

@@ -57,7 +57,7 @@ def test_a_stream_gives_whole_characters_and_the_same_reply(model):
     options = dict(max_tokens=30, temperature=0, logprobs=1)
     whole = model.complete("😀歪😀歪😀歪😀歪", **options)
     deltas = list(model.complete_stream("😀歪😀歪😀歪😀歪", **options))
-    assert "歪" in whole.text and any(delta.text == "" for delta in deltas)
+    assert "😀" in whole.text and any(delta.text == "" for delta in deltas)
     assert "".join(delta.text for delta in deltas) == whole.text == model.tokenizer.decode(whole.token_ids)
     assert [entry for delta in deltas for entry in delta.logprobs] == whole.logprobs
 

@@ -135,7 +135,7 @@ def test_every_end_token_and_sampling_default_applies(folder):
 
 
 def test_a_template_is_never_guessed(folder):
-    (folder / "chat_template.jinja").unlink()
+    edit(folder / "tokenizer_config.json", chat_template=None)
     messages = [{"role": "user", "content": "Hi"}]
     with pytest.raises(rl.Error, match="no chat template"):
         rl.LanguageModel(folder).chat(messages)
