@@ -49,7 +49,7 @@ TEST_P(LinearTest, NothingSaturatesOrIsRoundedInTheWeights) {
     EXPECT_LT(found.distance_from(expected), 0.009)
         << layout.name;  // Pairs may be halved: 63.5 rounds to 64.
     for (int row = 0; row < 64; ++row) {
-      EXPECT_NEAR(found.rows()[row][row] / expected.rows()[row][row], 1, 1e-5) << layout.name;
+      EXPECT_NEAR(found.rows()[row][row] / expected.rows()[row][row], 1, 3e-4) << layout.name;
     }
   }
 }

@@ -100,7 +100,7 @@ class Attender {
       const std::byte* head = task_.pages[page] + task_.offset;
       const std::ptrdiff_t next =
           (page + 1) * kPageTokens < end ? task_.pages[page + 1] - task_.pages[page] : 0;
-      for (size_t at = layout_.key_scales_at; at < layout_.bytes; at += 64)
+      for (size_t at = layout_.key_scales_at; at < layout_.bytes; at += kCacheLine)
         __builtin_prefetch(head + next + at);
       score(head, keys, next);
       weigh(head, page * kPageTokens);

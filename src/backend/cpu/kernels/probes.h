@@ -24,10 +24,11 @@ inline int probe_products(size_t products) {
 }
 
 inline int probe_memory(const std::byte* data, size_t bytes) {
+  constexpr int kStep = 4 * kCacheLine;
   Ints checksum{};
-  for (size_t at = 0; at < bytes; at += 64) {
-    __builtin_prefetch(data + at + 2048);
-    checksum ^= load<Ints>(data + at);
+  for (size_t at = 0; at < bytes; at += kStep) {
+    prefetch_stream<kStep, 4096>(data + at);
+    UNROLL for (int line = 0; line < kStep; line += kCacheLine) checksum ^= load<Ints>(data + at + line);
   }
   return sum_of_lanes(checksum)[0];
 }

@@ -7,7 +7,6 @@
 namespace rushlight::cpu {
 namespace {
 
-constexpr int kCacheLine = 64;
 // Up to this many tokens, codes are unpacked in registers. More share one unpacked copy in the L1 cache.
 constexpr int kDirectTokens = kTileTokens < 4 ? kTileTokens : 4;
 
@@ -17,23 +16,19 @@ struct ChunkScales {
   Floats minimum[Scheme::kOffset == Offset::kMinimum ? kChunkBlocks * Scheme::kGroups : 1][kStripVectors];
 };
 
-// Codes straight from memory. Each step asks for a share of the bytes that come later.
+// Codes straight from memory. Each step asks for a share of what comes later.
 template <class Type>
 struct PackedCodes {
   static constexpr int kPeriod = Type::Chunk::kPeriod;
   static constexpr int kBlockBytes = Type::Chunk::kBytes / kChunkBlocks;
-  static constexpr int kAhead = Type::Chunk::kBytes + 1024;
   const std::byte* start;
 
-  KERNEL_INLINE Ints at(int block, int step, int vector) const {
+  KERNEL_INLINE Ints at(size_t block, int step, int vector) const {
     return Type::codes({start, vector}, block, step);
   }
-  KERNEL_INLINE void prefetch(int block, int step) const {
-    constexpr int kLines = divide_up(kBlockBytes, kCacheLine);
-    UNROLL for (int line = step * kLines / Type::Scheme::kSteps;
-                line < (step + 1) * kLines / Type::Scheme::kSteps; ++line) {
-      __builtin_prefetch(start + kAhead + block * kBlockBytes + line * kCacheLine);
-    }
+  KERNEL_INLINE void prefetch(size_t block, int step) const {
+    prefetch_stream<kBlockBytes, Type::Chunk::kBytes, Type::Scheme::kSteps>(start + block * kBlockBytes,
+                                                                            step);
   }
 };
 
@@ -42,22 +37,21 @@ struct UnpackedCodes {
   static constexpr int kPeriod = 1;
   Ints codes[kChunkBlocks][Scheme::kSteps][kStripVectors];
 
-  KERNEL_INLINE Ints at(int block, int step, int vector) const { return codes[block][step][vector]; }
-  KERNEL_INLINE void prefetch(int, int) const {}
+  KERNEL_INLINE Ints at(size_t block, int step, int vector) const { return codes[block][step][vector]; }
+  KERNEL_INLINE void prefetch(size_t, int) const {}
 };
 
 // Calls `visit(block)` for each block of a chunk, unrolled by the period.
-template <int Period, class Visit>
-KERNEL_INLINE void for_each_block(int blocks, const Visit& visit) {
-  for (unsigned round = 0; round < static_cast<unsigned>(blocks) / Period; ++round) {
-    UNROLL for (int phase = 0; phase < Period; ++phase)
-        visit(static_cast<int>(round % kChunkBlocks * Period) + phase);
+template <size_t Period, class Visit>
+KERNEL_INLINE void for_each_block(size_t blocks, const Visit& visit) {
+  for (size_t round = 0; round < (Period == 1 ? blocks : kChunkBlocks / Period); ++round) {
+    UNROLL for (size_t phase = 0; phase < Period; ++phase) visit(round * Period + phase);
   }
 }
 
 // The exact integer products of one group of columns: [Tokens] by one strip.
 template <class Scheme, int Tokens, class Codes>
-KERNEL_INLINE void multiply_group(const Codes& codes, const typename Scheme::Input* inputs, int block,
+KERNEL_INLINE void multiply_group(const Codes& codes, const typename Scheme::Input* inputs, size_t block,
                                   int group, Ints (&totals)[Tokens][kStripVectors]) {
   Ints partials[Tokens][kStripVectors];
   UNROLL for (int taken = 0; taken < Scheme::kGroupSteps; ++taken) {
@@ -67,11 +61,10 @@ KERNEL_INLINE void multiply_group(const Codes& codes, const typename Scheme::Inp
       Ints weights = codes.at(block, step, vector);
       pin(weights);
       UNROLL for (int token = 0; token < Tokens; ++token) {
-        const auto& input = inputs[token * kChunkBlocks + block];
+        const auto& input = inputs[token * kChunkBlocks];
+        const Ints start =
+            Scheme::kOffset == Offset::kZero ? splat(static_cast<std::int32_t>(input.sums[group])) : Ints{};
         Ints& total = totals[token][vector];
-        if (taken == 0)
-          total =
-              Scheme::kOffset == Offset::kZero ? splat(static_cast<std::int32_t>(input.sums[group])) : Ints{};
         if constexpr (Scheme::kNarrow) {
           Ints& partial = partials[token][vector];
           partial =
@@ -80,14 +73,27 @@ KERNEL_INLINE void multiply_group(const Codes& codes, const typename Scheme::Inp
             pin(partial);
             continue;
           }
-          total += widen(partial);
+          total = dot_words(taken < Scheme::kRunSteps ? start : total, partial, splat(input.multiple));
         } else {
-          total = (Scheme::kWide ? dot_words : dot_bytes)(total, weights, splat(input.codes[step]));
+          total = (Scheme::kWide ? dot_words : dot_bytes)(taken == 0 ? start : total, weights,
+                                                          splat(input.codes[step]));
         }
         pin(total);
       }
     }
   }
+}
+
+template <class Scheme>
+KERNEL_INLINE Floats add_scaled(Floats sum, Ints total, const ChunkScales<Scheme>& scales, size_t index,
+                                int vector, const typename Scheme::Input& input, int group) {
+  const auto with_minimum = [&](Floats value) KERNEL_LAMBDA {
+    if constexpr (Scheme::kOffset == Offset::kMinimum)
+      value = multiply_add(scales.minimum[index][vector], splat(input.sums[group]), value);
+    return value;
+  };
+  if (Scheme::kNarrow) return multiply_add(to_floats(total), scales.scale[index][vector], with_minimum(sum));
+  return multiply_add(with_minimum(to_floats(total) * scales.scale[index][vector]), splat(input.scale), sum);
 }
 
 // sums[Tokens][32] += one chunk of a strip times `inputs`, which is [Tokens][kChunkBlocks].
@@ -98,26 +104,25 @@ KERNEL_INLINE void multiply_tile(const Codes& codes, const ChunkScales<Scheme>& 
   // Where there are registers to spare, the sums stay in them for the whole chunk.
   constexpr bool kHold = 2 * Tokens * kStripVectors + 8 <= kRegisters;
   Floats held[Tokens][kStripVectors];
-  if (kHold) std::memcpy(held, sums, sizeof held);
-  for_each_block<Codes::kPeriod>(blocks, [&](int block) KERNEL_LAMBDA {
+  UNROLL for (int at = 0; kHold && at < Tokens * kStripVectors; ++at)
+      held[at / kStripVectors][at % kStripVectors] = sums[at / kStripVectors][at % kStripVectors];
+  for_each_block<Codes::kPeriod>(blocks, [&](size_t block) KERNEL_LAMBDA {
     UNROLL for (int group = 0; group < Scheme::kGroups; ++group) {
       Ints totals[Tokens][kStripVectors];
-      multiply_group<Scheme>(codes, inputs, block, group, totals);
-      const int index = block * Scheme::kGroups + group;
+      multiply_group<Scheme>(codes, inputs + block, block, group, totals);
+      if (!kHold) forget_memory();
       UNROLL for (int token = 0; token < Tokens; ++token) {
         const auto input = inputs[token * kChunkBlocks + block];
         UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
-          Floats product = to_floats(totals[token][vector]) * scales.scale[index][vector];
-          if constexpr (Scheme::kOffset == Offset::kMinimum) {
-            product = multiply_add(scales.minimum[index][vector], splat(input.sums[group]), product);
-          }
           Floats& sum = kHold ? held[token][vector] : sums[token][vector];
-          sum = multiply_add(product, splat(input.scale), sum);
+          sum = add_scaled(sum, totals[token][vector], scales, block * Scheme::kGroups + group, vector, input,
+                           group);
         }
       }
     }
   });
-  if (kHold) std::memcpy(sums, held, sizeof held);
+  UNROLL for (int at = 0; kHold && at < Tokens * kStripVectors; ++at)
+      sums[at / kStripVectors][at % kStripVectors] = held[at / kStripVectors][at % kStripVectors];
 }
 
 template <class Type>
@@ -152,6 +157,7 @@ void multiply(const std::byte* strip, QuantizedInput input, int tokens, float* r
   using Scheme = Type::Scheme;
   auto* sums = reinterpret_cast<Floats(*)[kStripVectors]>(results);
   std::memset(results, 0, tokens * sizeof *sums);
+  const auto* first_inputs = reinterpret_cast<const Scheme::Input*>(input.data);
   ChunkScales<Scheme> scales;
   for (int left = divide_up(input.columns, kBlockColumns); left > 0; left -= kChunkBlocks) {
     const int blocks = smaller(left, kChunkBlocks);
@@ -168,13 +174,17 @@ void multiply(const std::byte* strip, QuantizedInput input, int tokens, float* r
       continue;
     }
     UnpackedCodes<Scheme> unpacked;
-    for_each_block<packed.kPeriod>(blocks, [&](int block) KERNEL_LAMBDA {
+    for_each_block<packed.kPeriod>(blocks, [&](size_t block) KERNEL_LAMBDA {
       for (int vector = 0; vector < kStripVectors; ++vector) {
         UNROLL for (int step = 0; step < Scheme::kSteps; ++step) unpacked.codes[block][step][vector] =
             packed.at(block, step, vector);
       }
     });
     sweep(unpacked, scales, inputs, blocks, tokens, sums, strip, Type::Chunk::kBytes);
+  }
+  for (int token = 0; Scheme::kNarrow && token < tokens; ++token) {
+    const float scale = first_inputs[token * kChunkBlocks].scale;
+    UNROLL for (Floats& sum : sums[token]) sum *= scale;
   }
 }
 

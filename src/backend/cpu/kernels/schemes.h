@@ -23,43 +23,65 @@ struct Scheme {
   static constexpr int kGroups = kBlockColumns / GroupColumns;
   static constexpr int kSteps = kWide ? 16 : 8;  // Lines of codes in a block.
   static constexpr int kGroupSteps = kSteps / kGroups;
-  static constexpr bool kNarrow = kNarrowPartials && !kWide;
-
   // 32 products of a 16-bit weight and a 12-bit activation fit 32 bits.
   static constexpr float kLargestInput = kWide ? 2047 : 127;
-  // Two products of full 8-bit codes overflow a narrow partial, unless the two activations add up to
-  // no more than one may be. The scale sees to that, which costs far less than a signed multiply.
-  static constexpr bool kBoundPairs = kNarrow && Bits == 8;
+
+  // The rest is for instruction sets that add byte products in pairs, in 16 bits.
+  static constexpr bool kNarrow = kNarrowPartials && !kWide;
+  // With long codes, a block's scale also keeps the sum of each two activations within a byte. That
+  // costs little precision, and without it even one pair of 8-bit products could saturate.
+  static constexpr bool kBoundPairs = kNarrow && Bits >= 6;
+  static constexpr int kLargestPair = ((1 << Bits) - 1) * (kBoundPairs ? 128 : 2 * 127);
   // The steps that a partial sum can take before it must be widened.
   static constexpr int kRunSteps = [] {
     int steps = kGroupSteps;
-    while (kNarrow && steps > 1 && steps * 2 * 127 * ((1 << Bits) - 1) > 32767) steps /= 2;
+    while (steps > 1 && steps * kLargestPair > INT16_MAX) steps /= 2;
     return steps;
   }();
+  // Widening multiplies by a 16-bit integer at no cost. So a block's scale is such a multiple of one
+  // scale for the whole token, which is applied once, at the end.
+  static constexpr int kLargestMultiple = smaller(INT16_MAX, INT32_MAX / (GroupColumns / 2 * kLargestPair));
 
   // One block of one token's activations.
   struct Input {
     std::int32_t codes[kSteps];
     float scale;
-    // What each group's offset multiplies: for kMinimum the sum of its codes, for kZero that times -zero.
+    std::int32_t
+        multiple;  // In both halves. Without narrow partials it is 1, and the scale is the block's own.
+    // What each group's offset multiplies: the sum of its codes times the multiple, and for kZero times
+    // -zero.
     std::conditional_t<HowOffset == Offset::kMinimum, float, std::int32_t> sums[kGroups];
   };
 };
 
+// What the scale must cover, by lanes.
 template <class Scheme>
-KERNEL_INLINE void quantize_block(const float* from, int count, typename Scheme::Input& block) {
+KERNEL_INLINE Floats extent(Floats values) {
+  return Scheme::kBoundPairs ? larger(magnitude(values), magnitude(values + exchange<1>(values)))
+                             : magnitude(values);
+}
+
+// `unit` is the extent that a multiple of 1 covers.
+template <class Scheme>
+KERNEL_INLINE void quantize_block(const float* from, int count, Floats unit, typename Scheme::Input& block) {
   Floats values[kStripVectors];
   Floats largest{};
   UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
     values[vector] = load_first(from + vector * kLanes, count - vector * kLanes);
-    largest = larger(largest, magnitude(values[vector]));
-    if (Scheme::kBoundPairs)
-      largest = larger(largest, magnitude(values[vector] + exchange<1>(values[vector])));
+    largest = larger(largest, extent<Scheme>(values[vector]));
   }
   largest = largest_of_lanes(largest);
-  block.scale = largest[0] * (1 / Scheme::kLargestInput);
+  Ints multiple = splat(1);
+  if constexpr (Scheme::kNarrow) {
+    multiple = nearest(largest * factor_to(1, unit) + 0.5F) & INT16_MAX;
+    multiple = multiple > 1 ? multiple : splat(1);
+  } else {
+    unit = largest;
+  }
+  block.scale = unit[0] * (1 / Scheme::kLargestInput);
+  block.multiple = multiple[0] * 0x10001;
 
-  const Floats factor = factor_to(Scheme::kLargestInput, largest);
+  const Floats factor = factor_to(Scheme::kLargestInput, unit * to_floats(multiple));
   Ints sums[Scheme::kGroups] = {};
   UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
     const Ints codes = nearest(values[vector] * factor);
@@ -73,21 +95,23 @@ KERNEL_INLINE void quantize_block(const float* from, int count, typename Scheme:
   if constexpr (!Scheme::kWide) {
     UNROLL for (int group = 0; group < Scheme::kGroups; ++group) {
       block.sums[group] =
-          sum_of_lanes(sums[group])[0] * (Scheme::kOffset == Offset::kZero ? -Scheme::kZero : 1);
+          (sum_of_lanes(sums[group]) * multiple * (Scheme::kOffset == Offset::kZero ? -Scheme::kZero : 1))[0];
     }
   }
 }
 
 template <class Scheme>
 void quantize(const float* values, QuantizedInput input) {
+  Floats unit{};
+  if constexpr (Scheme::kNarrow) {
+    for (int at = 0; at < input.columns; at += kLanes) unit = larger(unit, extent<Scheme>(load(values + at)));
+    unit = largest_of_lanes(unit) * (1.0F / (Scheme::kLargestMultiple - 1));
+  }
   for (int at = 0; at < input.columns; at += kBlockColumns) {
     auto* chunk = reinterpret_cast<Scheme::Input*>(input.data + at / kChunkColumns * input.chunk_stride);
     auto& block = chunk[at % kChunkColumns / kBlockColumns];
-    if (at + kBlockColumns <= input.columns) {
-      quantize_block<Scheme>(values + at, kBlockColumns, block);
-    } else {
-      quantize_block<Scheme>(values + at, input.columns - at, block);
-    }
+    // Only floating-point weights can end in part of a block.
+    quantize_block<Scheme>(values + at, Scheme::kWide ? input.columns - at : kBlockColumns, unit, block);
   }
 }
 

@@ -22,33 +22,33 @@ struct PackedChunk {
   int vector;
 
   // `block` counts 32 columns. A k-quant's one block spans the chunk.
-  KERNEL_INLINE const std::byte* field(int block, int at, int size) const {
+  KERNEL_INLINE const std::byte* field(size_t block, size_t at, int size) const {
     return start + ((Values == kBlockColumns ? block * BlockBytes : 0) + at) * kStripRows +
            vector * kLanes * size;
   }
-  KERNEL_INLINE Ints word(int block, int at) const { return load<Ints>(field(block, at, 4)); }
-  KERNEL_INLINE Floats lone_half(int block) const {
+  KERNEL_INLINE Ints word(size_t block, size_t at) const { return load<Ints>(field(block, at, 4)); }
+  KERNEL_INLINE Floats lone_half(size_t block) const {
     return from_halves(load<Words>(field(block, LoneScaleAt, 2)));
   }
-  KERNEL_INLINE Ints lone_byte(int block) const {
+  KERNEL_INLINE Ints lone_byte(size_t block) const {
     return from_bytes(load<Bytes>(field(block, LoneScaleAt, 1)));
   }
-  KERNEL_INLINE Floats low_half(int block, int at) const {
+  KERNEL_INLINE Floats low_half(size_t block, int at) const {
     return from_halves(to_words(word(block, at) << 16 >> 16));
   }
-  KERNEL_INLINE Floats high_half(int block, int at) const {
+  KERNEL_INLINE Floats high_half(size_t block, int at) const {
     return from_halves(to_words(word(block, at) >> 16));
   }
 
   // From each of a word's four bytes, `Count` bits from bit `from`, moved to bit `To`.
   template <int Count, int To = 0>
-  KERNEL_INLINE Ints bits(int block, int at, int from) const {
+  KERNEL_INLINE Ints bits(size_t block, size_t at, size_t from) const {
     const Ints source = word(block, at);
-    return (from < To ? source << (To - from) : source >> (from - To)) &
-           (((1 << Count) - 1) * 0x01010101 << To);
+    const int shift = static_cast<int>(from) - To;
+    return (shift < 0 ? source << -shift : source >> shift) & (((1 << Count) - 1) * 0x01010101 << To);
   }
   // The 4-bit codes of a run of 16 bytes, whose low nibbles come before its high ones.
-  KERNEL_INLINE Ints nibbles(int block, int at, int step) const {
+  KERNEL_INLINE Ints nibbles(size_t block, size_t at, int step) const {
     return bits<4>(block, at + step % 4 * 4, step / 4 * 4);
   }
   // In a k-quant's block, `count` bits from bit `from` of the byte at `at`.
@@ -70,26 +70,30 @@ constexpr std::int32_t kSignBits = static_cast<std::int32_t>(0x80808080);
 struct Wide {
   using Scheme = cpu::Scheme<16, Offset::kNone>;
   using Chunk = PackedChunk<kWideLayout.bytes, kWideLayout.values, 0>;
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.word(block, 1 + 4 * step);
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return Floats(chunk.lone_byte(group) << 23); }
 };
 
 struct Q8_0 : Unpacker<WeightType::kQ8_0, Scheme<8, Offset::kZero>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.word(block, 2 + 4 * step) ^ kSignBits;
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.lone_half(group); }
 };
 
 struct Q4_0 : Unpacker<WeightType::kQ4_0, Scheme<4, Offset::kZero>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) { return chunk.nibbles(block, 2, step); }
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
+    return chunk.nibbles(block, 2, step);
+  }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.lone_half(group); }
 };
 
 struct Q4_1 : Unpacker<WeightType::kQ4_1, Scheme<4, Offset::kMinimum>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) { return chunk.nibbles(block, 4, step); }
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
+    return chunk.nibbles(block, 4, step);
+  }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.low_half(group, 0); }
   KERNEL_INLINE static Floats minimum(Chunk chunk, int group) { return chunk.high_half(group, 0); }
 };
@@ -100,14 +104,14 @@ KERNEL_INLINE Ints fifth_bits(Ints word, int step) {
 }
 
 struct Q5_0 : Unpacker<WeightType::kQ5_0, Scheme<5, Offset::kZero>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.nibbles(block, 6, step) | fifth_bits(chunk.word(block, 2), step);
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.lone_half(group); }
 };
 
 struct Q5_1 : Unpacker<WeightType::kQ5_1, Scheme<5, Offset::kMinimum>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.nibbles(block, 8, step) | fifth_bits(chunk.word(block, 4), step);
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.low_half(group, 0); }
@@ -115,7 +119,7 @@ struct Q5_1 : Unpacker<WeightType::kQ5_1, Scheme<5, Offset::kMinimum>> {
 };
 
 struct Q2_K : Unpacker<WeightType::kQ2_K, Scheme<2, Offset::kMinimum, 16>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.bits<2>(0, 16 + block / 4 * 32 + 4 * step, block % 4 * 2);
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) {
@@ -127,7 +131,7 @@ struct Q2_K : Unpacker<WeightType::kQ2_K, Scheme<2, Offset::kMinimum, 16>> {
 };
 
 struct Q3_K : Unpacker<WeightType::kQ3_K, Scheme<3, Offset::kZero, 16>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.bits<2>(0, 32 + block / 4 * 32 + 4 * step, block % 4 * 2) | chunk.bits<1>(0, 4 * step, block)
                                                                                  << 2;
   }
@@ -156,20 +160,20 @@ struct SixBitFactors : Unpacker<Type, Scheme<Bits, Offset::kMinimum>> {
 };
 
 struct Q4_K : SixBitFactors<WeightType::kQ4_K, 4> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.bits<4>(0, 16 + block / 2 * 32 + 4 * step, block % 2 * 4);
   }
 };
 
 struct Q5_K : SixBitFactors<WeightType::kQ5_K, 5> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.bits<4>(0, 48 + block / 2 * 32 + 4 * step, block % 2 * 4) |
            chunk.bits<1>(0, 16 + 4 * step, block) << 4;
   }
 };
 
 struct Q6_K : Unpacker<WeightType::kQ6_K, Scheme<6, Offset::kZero, 16>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return chunk.bits<4>(0, block / 4 * 64 + block % 2 * 32 + 4 * step, block / 2 % 2 * 4) |
            chunk.bits<2, 4>(0, 128 + block / 4 * 32 + 4 * step, block % 4 * 2);
   }
@@ -194,14 +198,14 @@ KERNEL_INLINE Ints look_up_codes(Ints indexes) {
 }
 
 struct IQ4_NL : Unpacker<WeightType::kIQ4_NL, Scheme<8, Offset::kZero>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return look_up_codes<kNonLinearValues, 128>(chunk.nibbles(block, 2, step));
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.lone_half(group); }
 };
 
 struct IQ4_XS : Unpacker<WeightType::kIQ4_XS, Scheme<8, Offset::kZero>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return look_up_codes<kNonLinearValues, 128>(chunk.nibbles(0, 8 + 16 * block, step));
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) {
@@ -211,7 +215,7 @@ struct IQ4_XS : Unpacker<WeightType::kIQ4_XS, Scheme<8, Offset::kZero>> {
 };
 
 struct MXFP4 : Unpacker<WeightType::kMXFP4, Scheme<5, Offset::kZero>> {
-  KERNEL_INLINE static Ints codes(Chunk chunk, int block, int step) {
+  KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
     return look_up_codes<kFloat4Values, 16>(chunk.nibbles(block, 1, step));
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) {

@@ -43,7 +43,6 @@ constexpr bool kNarrowPartials = false;
 KERNEL_INLINE Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   return Ints(_mm256_dpbusd_avx_epi32(__m256i(partial), __m256i(codes), __m256i(inputs)));
 }
-KERNEL_INLINE Ints widen(Ints partial) { return partial; }
 KERNEL_INLINE Ints dot_words(Ints sum, Ints a, Ints b) {
   return Ints(_mm256_dpwssd_avx_epi32(__m256i(sum), __m256i(a), __m256i(b)));
 }
@@ -54,9 +53,7 @@ constexpr bool kNarrowPartials = true;
 KERNEL_INLINE Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   return Ints(_mm256_add_epi16(__m256i(partial), _mm256_maddubs_epi16(__m256i(codes), __m256i(inputs))));
 }
-KERNEL_INLINE Ints widen(Ints partial) {
-  return Ints(_mm256_madd_epi16(__m256i(partial), _mm256_set1_epi16(1)));
-}
+
 KERNEL_INLINE Ints dot_words(Ints sum, Ints a, Ints b) {
   return sum + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
 }

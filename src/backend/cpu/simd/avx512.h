@@ -32,7 +32,6 @@ constexpr bool kNarrowPartials = false;
 KERNEL_INLINE Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   return Ints(_mm512_dpbusd_epi32(__m512i(partial), __m512i(codes), __m512i(inputs)));
 }
-KERNEL_INLINE Ints widen(Ints partial) { return partial; }
 KERNEL_INLINE Ints dot_words(Ints sum, Ints a, Ints b) {
   return Ints(_mm512_dpwssd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
 }

@@ -53,8 +53,8 @@ inline Ints dot_words(Ints sum, Ints a, Ints b) {
   return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 }
 
-// Adds the four products of an unsigned and a signed byte in each lane to a partial sum, which `widen`
-// turns into an integer. With narrow partials, that sum is two 16-bit halves of two products each.
+// Adds the four products of an unsigned and a signed byte in each lane to a partial sum. With narrow
+// partials, that sum is two 16-bit halves of two products each, and `dot_words` widens it.
 constexpr bool kNarrowPartials = false;
 inline Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   using Signed [[gnu::vector_size(sizeof(Ints))]] = std::int16_t;
@@ -63,7 +63,6 @@ inline Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   const auto odd = Ints(Signed(Unsigned(codes) >> 8) * (Signed(inputs) >> 8));
   return partial + (even << 16 >> 16) + (even >> 16) + (odd << 16 >> 16) + (odd >> 16);
 }
-inline Ints widen(Ints partial) { return partial; }
 
 }  // namespace
 }  // namespace rushlight::cpu

@@ -32,7 +32,7 @@ namespace {
 constexpr int kStripVectors = kStripRows / kLanes;
 constexpr int kTileTokens = kRegisters == 32 ? 6 : 2;
 
-KERNEL_INLINE int smaller(int a, int b) { return a < b ? a : b; }
+constexpr int smaller(int a, int b) { return a < b ? a : b; }
 
 // Makes the compiler compute `value` here, in a register. Otherwise it reorders a tile's integer sums
 // into a tree, and spills.
@@ -41,6 +41,27 @@ KERNEL_INLINE void pin([[maybe_unused]] Vector& value) {
 #if !defined(RUSHLIGHT_PORTABLE)
   asm volatile("" : "+v"(value));
 #endif
+}
+
+// Makes the compiler read memory afresh, rather than keep copies that it has no registers for.
+KERNEL_INLINE void forget_memory() { asm volatile("" ::: "memory"); }
+
+constexpr int kCacheLine = 64;
+
+// Called for each `Bytes` of a long run of memory, once for each of `Parts`. It brings the bytes about
+// 20 KB further on into the L2 cache, from four pages in turn since one stream keeps too few requests in
+// flight, and those that are `Near` into L1. On Zen 3 that streams 15% faster than one plain prefetch.
+template <int Bytes, int Near, int Parts = 1>
+KERNEL_INLINE void prefetch_stream(const std::byte* at, int part = 0) {
+  constexpr int kPage = 4096;
+  constexpr int kPages = 4;
+  constexpr int kLines = round_up(divide_up(Bytes, kCacheLine), kPages);
+  const size_t offset = reinterpret_cast<std::uintptr_t>(at) % (kPages * kPage);
+  const std::byte* far = at - offset + (kPages + 1) * kPage + offset / kPages;
+  UNROLL for (int line = part * kLines / Parts; line < (part + 1) * kLines / Parts; ++line) {
+    __builtin_prefetch(far + line % kPages * kPage + line / kPages * kCacheLine, 0, 2);
+    if (line * kCacheLine < Bytes) __builtin_prefetch(at + Near + line * kCacheLine);
+  }
 }
 
 template <class Vector = Floats>
