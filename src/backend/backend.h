@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -17,8 +18,8 @@ namespace rushlight {
 class Backend {
  public:
   struct Use {
-    bool multiplied = true;  // False for a table that is only gathered from.
-    bool quantize = false;   // Hold floating-point weights as Q8_0.
+    bool multiplied = true;              // False for a table that is only gathered from.
+    std::optional<WeightType> quantize;  // The type to hold floating-point weights in.
   };
 
   virtual ~Backend() = default;
@@ -27,7 +28,10 @@ class Backend {
   // Loading.
   virtual std::shared_ptr<const Matrix> prepare(const Tensor& tensor, Use use) = 0;
   virtual Memory allocate(size_t bytes) = 0;  // Zeroed.
+  virtual size_t matrix_bytes(const Tensor& tensor,
+                              Use use) const = 0;  // What `prepare` would keep resident.
   virtual size_t page_bytes(const Attention& attention) const = 0;
+  virtual size_t state_bytes(const Recurrence& recurrence) const = 0;
 
   // Moving data. `download` returns a host view that lasts until `in` is next written.
   virtual void upload(Rows out, const float* host) = 0;
@@ -41,7 +45,7 @@ class Backend {
   // `out` may be `in`.
   virtual void norm(Rows out, Rows in, const Norm& norm, Write write) = 0;
   virtual void linear(Rows out, Rows in, const Linear& linear, Write write) = 0;
-  // out = gate(in) * up(in), where each has one part and only the gate has an activation.
+  // out = gate(in) * up(in), where each has one part.
   virtual void gated_linear(Rows out, Rows in, const Linear& gate, const Linear& up) = 0;
   // Applies the head norms and the rotation in place, then writes keys and values to their pages.
   // `angles` is [tokens, rotary_size]: the cosine of each pair, then the sine of each.
@@ -49,6 +53,16 @@ class Backend {
                           const Batch& batch) = 0;
   // Causal attention over the stored keys and values. `out` is [tokens, heads * value_size].
   virtual void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch) = 0;
+
+  // out = scale * in * activation(gates). `gates` may be one column wide, or have no data. `out` may be `in`.
+  virtual void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) = 0;
+  // The weighted sum of each token's chosen experts, best first.
+  virtual void experts(Rows out, Rows in, Rows router_logits, const Experts& experts, Write write) = 0;
+  // In place. This op and the next advance each sequence's state.
+  virtual void causal_conv(Rows channels, const Convolution& convolution, const Batch& batch) = 0;
+  // `steps` and `strengths` are [tokens, heads]. With no strengths, the rule is Mamba-2's.
+  virtual void recurrence(Rows out, const Heads& heads, Rows steps, Rows strengths,
+                          const Recurrence& recurrence, const Batch& batch) = 0;
 
   Vector prepare_vector(std::span<const float> values);
 };

@@ -25,6 +25,7 @@ struct Batch {
     int outputs = 0;                   // How many of its last rows need logits.
     std::span<const PageTable> pages;  // One table for each group of layers.
     std::byte* state = nullptr;  // Of recurrent layers. At position 0 it counts as zero, whatever it holds.
+    bool long_rope = false;      // Whether the sequence has outgrown a LongRoPE model's short factors.
   };
 
   std::vector<Token> tokens;

@@ -19,20 +19,36 @@ struct Rows {
   Rows columns(int first, int columns) const { return {data + first, count, columns, stride}; }
 };
 
+// An odd number of cache lines, so that the same column of successive rows falls in different cache sets.
+inline size_t padded_stride(int width) {
+  constexpr size_t kLineFloats = 16;
+  return ((width + kLineFloats - 1) / kLineFloats | 1) * kLineFloats;
+}
+
 // A few floats per layer, such as a bias. Null stands for none.
 using Vector = std::shared_ptr<const float>;
 
-// Weights, [rows, columns], in whatever form the back end that prepared them likes.
+// Weights, [slices, rows, columns], in whatever form the back end that prepared them likes.
 struct Matrix {
   virtual ~Matrix() = default;
+  int slices = 1;  // One for each expert, or for each head.
   int rows = 0;
   int columns = 0;
-  size_t resident_bytes = 0;
 };
 
 enum class Write { kReplace, kAdd };
 
-enum class Activation { kNone, kSilu, kGeluTanh };
+enum class Activation {
+  kNone,
+  kSilu,
+  kGeluTanh,
+  kSigmoid,
+  kTanh,
+  kClampedSwish,    // y * sigmoid(kSwishSlope * y), where y = min(x, kClampLimit)
+  kClampedPlusOne,  // clamp(x, -kClampLimit, kClampLimit) + 1
+};
+constexpr float kSwishSlope = 1.702F;
+constexpr float kClampLimit = 7;
 
 // activation(scale * (weights * input + bias))
 struct Linear {
@@ -41,6 +57,9 @@ struct Linear {
   Vector bias;
   float scale = 1;
   Activation activation = Activation::kNone;
+  // With slices there is one part, and slice i reads and writes from columns i times these.
+  int input_step = 0;
+  int output_step = 0;
 
   int outputs() const {
     int rows = 0;
@@ -87,7 +106,55 @@ struct Attention {
   }
 };
 
-// The projections of one attention layer, each [tokens, heads * size].
+// How each token chooses its experts from the router's logits, and weighs them.
+struct Routing {
+  int chosen = 0;
+  bool sigmoid = false;   // Otherwise the scores are a softmax.
+  Vector selection_bias;  // Added to the scores for choosing, but not for weighing.
+  // Only the best groups' experts can be chosen. A group is as good as its best softmax score, or
+  // its two best sigmoid scores together.
+  int groups = 1;
+  int chosen_groups = 1;
+  bool normalize = false;  // Whether the chosen scores are scaled to add up to 1.
+  float scale = 1;
+  Vector expert_scales;
+};
+
+// Gated MLPs. Each Linear has one part, with a slice for each expert.
+struct Experts {
+  Routing routing;
+  Linear gate;
+  Linear up;
+  Linear down;
+};
+
+// For each channel, SiLU of a weighted sum of the token and the taps - 1 before it.
+struct Convolution {
+  int taps = 0;
+  Vector weights;  // [taps, channels], oldest first.
+  Vector bias;
+  size_t state_offset = 0;  // Of [taps - 1, channels] floats, in a sequence's state.
+};
+
+// Each head keeps a matrix S, [key_size, value_size]. For each token, with t = softplus(step + bias):
+//   S = exp(rate * t) * S
+//   S = S + key x u, where u = t * value (Mamba-2) or sigmoid(strength) * (value - key S) (delta rule)
+//   out = query S + skip * value
+struct Recurrence {
+  int heads = 0;
+  int key_heads = 0;
+  int key_size = 0;
+  int value_size = 0;
+  bool tiled = false;  // Head h uses key head h % key_heads, rather than h / (heads / key_heads).
+  Vector rates;        // [heads], like the next two.
+  Vector step_bias;
+  Vector skips;
+  size_t state_offset = 0;
+
+  int key_head(int head) const { return tiled ? head % key_heads : head / (heads / key_heads); }
+};
+
+// The projections of one attention or recurrent layer, each [tokens, heads * size].
 struct Heads {
   Rows queries;
   Rows keys;  // No data where the layer reads another layer's keys and values.

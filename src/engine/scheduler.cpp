@@ -41,7 +41,10 @@ const Batch& Scheduler::plan() {
   drop_cancelled();
   rows_left_ = limits_.rows;
   outputs_left_ = limits_.outputs;
-  for (Sequence& sequence : running_) sequence.rows = 0;
+  for (Sequence& sequence : running_) {
+    sequence.rows = 0;
+    if (sequence.long_rope != outgrows_short_rope(sequence)) start(sequence);
+  }
   for (Sequence& sequence : running_) {
     if (sequence.pending() == 1) assign_rows(sequence, 1);
   }
@@ -60,7 +63,8 @@ const Batch& Scheduler::plan() {
                                 .first_position = sequence.cache.length,
                                 .outputs = sequence.outputs,
                                 .pages = sequence.cache.pages,
-                                .state = sequence.cache.state.get()});
+                                .state = sequence.cache.state.get(),
+                                .long_rope = sequence.long_rope});
     const auto first = sequence.tokens.begin() + sequence.cache.length;
     batch_.tokens.insert(batch_.tokens.end(), first, first + sequence.rows);
   }
@@ -87,12 +91,21 @@ bool Scheduler::admit_next() {
   if (!running_.empty() && promised > limits_.memory) return false;
 
   running_.splice(running_.end(), waiting_, waiting_.begin());
+  start(sequence);
+  return true;
+}
+
+bool Scheduler::outgrows_short_rope(const Sequence& sequence) const {
+  return shape_.short_rope_length > 0 && std::ssize(sequence.tokens) > shape_.short_rope_length;
+}
+
+void Scheduler::start(Sequence& sequence) {
+  sequence.long_rope = outgrows_short_rope(sequence);
   sequence.cache = {.pages = std::vector<PageTable>(shape_.groups.size())};
   resume(sequence,
-         prefixes_.find(sequence.job->cache_key, std::span(sequence.tokens).first(sequence.answered)));
+         prefixes_.find(sequence.prefix_key(), std::span(sequence.tokens).first(sequence.answered)));
   if (sequence.answered < std::ssize(sequence.job->prompt))
     sequence.job->cached_tokens = sequence.cache.length;
-  return true;
 }
 
 // Whole pages are shared. The page that the sequence goes on in, and the state, are copied.
@@ -219,7 +232,7 @@ void Scheduler::remember(const Sequence& sequence, bool goes_on) {
     cache.state = pool_.take(shape_.state_bytes);
     device_.copy(cache.state.get(), sequence.cache.state.get(), shape_.state_bytes);
   }
-  prefixes_.insert(sequence.job->cache_key, sequence.tokens, std::move(cache));
+  prefixes_.insert(sequence.prefix_key(), sequence.tokens, std::move(cache));
 }
 
 void Scheduler::abandon(const std::exception_ptr& error) {

@@ -56,13 +56,18 @@ class Scheduler {
     int answered = 0;  // Positions before this one owe no logits.
     int rows = 0;      // In the planned step.
     int outputs = 0;
+    bool long_rope = false;
 
+    // Keys that were rotated by other factors are of no use, so those belong to another partition too.
+    std::string prefix_key() const { return job->cache_key + (long_rope ? 'L' : 'S'); }
     int pending() const { return static_cast<int>(tokens.size()) - cache.length; }
   };
   using Sequences = std::list<Sequence>;
 
   void drop_cancelled();
   bool admit_next();
+  bool outgrows_short_rope(const Sequence& sequence) const;
+  void start(Sequence& sequence);
   void resume(Sequence& sequence, PrefixCache::Match match);
   void assign_rows(Sequence& sequence, int most_rows);
   size_t bytes_for(int length) const;

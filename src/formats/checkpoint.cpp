@@ -1,10 +1,12 @@
 #include "formats/checkpoint.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "formats/gguf.h"
 #include "formats/safetensors.h"
+#include "formats/small_floats.h"
 
 namespace rushlight {
 namespace {
@@ -77,6 +79,34 @@ std::set<fs::path> safetensors_files(const fs::path& folder) {
   });
 }
 
+// Joins FP8 and MXFP4 codes to their scales. Codes that have none stay unreadable.
+void add_scaled_tensors(Checkpoint& checkpoint, const std::map<std::string, ByteArray>& arrays) {
+  std::vector<int> tile = {128, 128};
+  if (const json::value* quantization = find(checkpoint.settings, "quantization_config")) {
+    tile = get_or(as_object(*quantization, "quantization_config"), "weight_block_size", tile);
+  }
+  if (tile.size() != 2 || std::ranges::min(tile) < 1 || std::ranges::max(tile) > 1 << 24)
+    fail("weight_block_size must be two sizes");
+  for (const auto& entry : arrays) {
+    const std::string& name = entry.first;
+    const std::string stem = name.substr(0, name.rfind('_'));
+    if (name.ends_with("_blocks") && arrays.contains(stem + "_scales")) {
+      add_tensor(checkpoint, checkpoint.path, stem,
+                 [&] { return from_float4(entry.second, arrays.at(stem + "_scales")); });
+      checkpoint.unreadable.erase(name);
+      checkpoint.unreadable.erase(stem + "_scales");
+    }
+    const auto type = checkpoint.unreadable.find(name);
+    if (type == checkpoint.unreadable.end() || type->second != "F8_E4M3") continue;
+    auto scales = checkpoint.tensors.extract(name + "_scale_inv");
+    if (!scales) scales = checkpoint.tensors.extract(name + "_scale");
+    if (!scales) continue;
+    add_tensor(checkpoint, checkpoint.path, name,
+               [&] { return from_float8(entry.second, scales.mapped(), tile[0], tile[1]); });
+    checkpoint.unreadable.erase(type);
+  }
+}
+
 Checkpoint open_folder(const fs::path& folder) {
   if (!fs::exists(folder / "config.json")) {
     fail("{} has no config.json; name a model's folder or a .gguf file", folder.string());
@@ -84,11 +114,17 @@ Checkpoint open_folder(const fs::path& folder) {
   static const std::map<std::string, WeightType> kTypes = {
       {"F32", WeightType::kF32}, {"F16", WeightType::kF16}, {"BF16", WeightType::kBF16}};
   Checkpoint checkpoint{.path = folder, .settings = read_json_object(folder / "config.json")};
+  std::map<std::string, ByteArray> arrays;
   for (const fs::path& path : safetensors_files(folder)) {
     const SafetensorsFile shard = read_safetensors(path);
     for (const SafetensorsEntry& entry : shard.entries) {
       if (!kTypes.contains(entry.type) || entry.size == 0) {
         checkpoint.unreadable.emplace(entry.name, entry.type);
+        if ((entry.type == "U8" || entry.type == "F8_E4M3") && entry.size > 0 &&
+            std::cmp_equal(checked_size(entry.shape), entry.size)) {
+          arrays[entry.name] = {entry.shape, shard.file->bytes().subspan(entry.offset, entry.size),
+                                shard.file};
+        }
         continue;
       }
       add_tensor(checkpoint, path, entry.name, [&] {
@@ -100,6 +136,7 @@ Checkpoint open_folder(const fs::path& folder) {
       });
     }
   }
+  add_scaled_tensors(checkpoint, arrays);
   return checkpoint;
 }
 

@@ -2,9 +2,11 @@
 
 #include <cstring>
 
+#include "base/error.h"
 #include "formats/half.h"
 
 namespace rushlight {
+namespace {
 
 void quantize_q8(std::span<const float> values, std::byte* blocks) {
   constexpr int kValues = 32;
@@ -21,6 +23,13 @@ void quantize_q8(std::span<const float> values, std::byte* blocks) {
     }
     std::memcpy(blocks + first / kValues * sizeof block, &block, sizeof block);
   }
+}
+
+}  // namespace
+
+void quantize(WeightType type, std::span<const float> values, std::byte* blocks) {
+  if (type != WeightType::kQ8_0) fail("weights cannot be quantized to {}", layout_of(type).name);
+  quantize_q8(values, blocks);
 }
 
 }  // namespace rushlight

@@ -10,8 +10,8 @@
 
 namespace rushlight {
 
-// Writes `values`, a whole number of blocks, as Q8_0.
-void quantize_q8(std::span<const float> values, std::byte* blocks);
+// Writes `values`, a whole number of blocks, in one of the types that models are quantized to at load.
+void quantize(WeightType type, std::span<const float> values, std::byte* blocks);
 
 // The nearest integer, ties to even, for magnitudes below 2^22. Unlike lrint, it vectorizes.
 inline int round_to_int(float value) {

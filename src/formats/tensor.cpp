@@ -3,26 +3,29 @@
 #include <fmt/ranges.h>
 
 #include <climits>
+#include <cstring>
 
 #include "base/error.h"
 #include "formats/dequantize.h"
 
 namespace rushlight {
 
+std::int64_t checked_size(const std::vector<std::int64_t>& shape) {
+  std::int64_t values = 1;
+  for (const std::int64_t size : shape) {
+    if (values > INT_MAX || size <= 0 || size > INT_MAX / 2) fail("the shape {} is impossible", shape);
+    values *= size;
+  }
+  return values;
+}
+
 Tensor Tensor::in_file(std::shared_ptr<const MappedFile> file, std::uint64_t offset, WeightType type,
                        std::vector<std::int64_t> shape) {
-  std::int64_t rows = 1;
-  std::int64_t columns = 1;
-  for (const std::int64_t size : shape) {
-    rows *= columns;
-    columns = size;
-    if (rows > INT_MAX || size <= 0 || size > INT_MAX / 2) fail("the shape {} is impossible", shape);
-  }
   const BlockLayout& layout = layout_of(type);
-  if (columns % layout.values != 0) {
+  const std::uint64_t size = layout.bytes_for(checked_size(shape));
+  if (const std::int64_t columns = shape.empty() ? 1 : shape.back(); columns % layout.values != 0) {
     fail("its rows have {} values, but {} needs a multiple of {}", columns, layout.name, layout.values);
   }
-  const std::uint64_t size = layout.bytes_for(rows * columns);
   const std::span<const std::byte> whole = file->bytes();
   if (offset > whole.size() || size > whole.size() - offset) {
     fail("the file is cut off: it has {} bytes, and this tensor ends at byte {}", whole.size(),
@@ -31,13 +34,24 @@ Tensor Tensor::in_file(std::shared_ptr<const MappedFile> file, std::uint64_t off
   return {type, std::move(shape), whole.subspan(offset, size), std::move(file)};
 }
 
-Tensor Tensor::slice_rows(int first, int count) const {
-  return {type, {count, columns()}, bytes.subspan(first * row_bytes(), count * row_bytes()), file};
+int Tensor::rows() const { return static_cast<int>(checked_size(shape) / columns()); }
+
+const std::byte* Tensor::read_rows(int first, int count, std::vector<std::byte>& buffer) const {
+  if (!recipe) return bytes.data() + first * row_bytes();
+  buffer.resize(count * row_bytes());
+  recipe(first, count, buffer.data());
+  return buffer.data();
+}
+
+void Tensor::copy_rows(int first, int count, std::byte* out) const {
+  if (recipe) return recipe(first, count, out);
+  std::memcpy(out, bytes.data() + first * row_bytes(), count * row_bytes());
 }
 
 std::vector<float> Tensor::to_floats() const {
-  std::vector<float> values(static_cast<size_t>(rows()) * columns());
-  dequantize(type, bytes.data(), values);
+  std::vector<float> values(checked_size(shape));
+  std::vector<std::byte> buffer;
+  dequantize(type, read_rows(0, rows(), buffer), values);
   return values;
 }
 

@@ -15,6 +15,8 @@ struct CacheShape {
 
   std::vector<Group> groups;
   size_t state_bytes = 0;  // Of recurrent layers.
+  int short_rope_length =
+      0;  // If not 0, a sequence that grows past this is computed again with other factors.
 };
 
 }  // namespace rushlight

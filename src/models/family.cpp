@@ -2,39 +2,38 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "models/families/families.h"
-#include "models/gguf_settings.h"
 
 namespace rushlight {
 namespace {
 
-constexpr int kMaxLayers = 1024;
-
 const std::vector<Family>& known_families() {
   using namespace families;
-  static const std::vector<Family> kFamilies = {llama(), qwen2(), qwen3()};
+  static const std::vector<Family> kFamilies = {
+      llama(),      mistral(), mixtral(),     smollm3(),     gpt2(),       gpt_oss(), gemma(),
+      gemma2(),     gemma3(),  gemma4(),      qwen2(),       qwen2_moe(),  qwen3(),   qwen3_moe(),
+      qwen3_next(), qwen3_5(), qwen3_5_moe(), phi2(),        phi3(),       glm(),     glm4(),
+      glm4_moe(),   granite(), granite4(),    deepseek_v2(), deepseek_v3()};
   return kFamilies;
 }
 
-json::object settings_from_config(const json::object& config) {
-  if (const json::value* quantization = find(config, "quantization_config")) {
-    fail(
-        "checkpoints quantized with {} are not supported; use a GGUF file, or the original model with "
-        "quantize=q8",
-        get_or<std::string>(as_object(*quantization, "quantization_config"), "quant_method", "MLX"));
-  }
-  return config;
+// A multimodal checkpoint goes by its text model.
+std::string name_of(const Checkpoint& checkpoint) {
+  if (checkpoint.format == Format::kGguf)
+    return get<std::string>(checkpoint.settings, "general.architecture");
+  const auto own = get<std::string>(checkpoint.settings, "model_type");
+  const json::value* text = find(checkpoint.settings, "text_config");
+  return text ? get_or(as_object(*text, "text_config"), "model_type", own) : own;
 }
 
 }  // namespace
 
 const Family& family_of(const Checkpoint& checkpoint) {
   const bool gguf = checkpoint.format == Format::kGguf;
-  const auto name = get<std::string>(checkpoint.settings, gguf ? "general.architecture" : "model_type");
+  const std::string name = name_of(checkpoint);
   std::set<std::string> known;
   for (const Family& family : known_families()) {
     for (const std::string& candidate : gguf ? std::vector{family.architecture} : family.model_types) {
@@ -43,18 +42,8 @@ const Family& family_of(const Checkpoint& checkpoint) {
       known.insert(candidate);
     }
   }
-  fail("the architecture \"{}\" is not supported; these are: {}", name, fmt::join(known, ", "));
-}
-
-Settings read_settings(const Checkpoint& checkpoint, const Family& family) {
-  json::object settings = checkpoint.format == Format::kGguf ? settings_from_gguf(checkpoint)
-                                                             : settings_from_config(checkpoint.settings);
-  for (const auto& [key, value] : family.defaults) settings.emplace(key, value);
-  if (const int layers = Settings(settings).size("num_hidden_layers"); layers > kMaxLayers) {
-    fail("the model has {} layers, and the limit is {}", layers, kMaxLayers);
-  }
-  if (family.adjust) family.adjust(settings, checkpoint.format);
-  return Settings(std::move(settings));
+  fail("the architecture \"{}\" is not supported; use a model of one of these: {}", name,
+       fmt::join(known, ", "));
 }
 
 }  // namespace rushlight

@@ -10,27 +10,51 @@
 
 namespace rushlight {
 
+enum class NormPlacement {
+  kBefore,          // Each branch normalizes its input.
+  kBeforeAndAfter,  // And its output.
+  kShared,          // One norm feeds attention and the MLP side by side.
+};
+
+// What a "linear_attention" layer is.
+enum class RecurrentKind { kNone, kGatedDelta, kMamba2 };
+
 // What a lineage's files leave unsaid. A family states only how it differs from its parent, and
 // sizes come from the file. Tensors are known by role, which is the name that GGUF gives them.
 struct Family {
   std::vector<std::string> model_types;  // In config.json.
   std::string architecture;              // In GGUF; empty if it is stored as another family.
 
-  json::object defaults;                       // Settings that a file may leave out.
-  std::map<std::string, std::string> tensors;  // Role to name in safetensors; "#" is the layer's number.
+  json::object defaults;  // Settings that a file may leave out.
+  // For each role, the names that it may have in safetensors, under the text model's root or, after
+  // a "/", at the top. "#" is the layer's number, and "*" an expert's.
+  std::map<std::string, std::vector<std::string>> tensors;
+  std::map<std::string, std::string> gguf_roles;  // Roles that this family's GGUF files name otherwise.
+
+  NormPlacement norm_placement = NormPlacement::kBefore;
+  bool centered_norms = false;  // Layer norm rather than RMS norm.
+  bool norms_add_one = false;   // In safetensors, a norm's weight is stored as its distance from 1.
+  bool transposed = false;      // In safetensors, the layers' matrices are [inputs, outputs].
 
   Pairing pairing = Pairing::kHalves;
   Pairing gguf_pairing = Pairing::kHalves;  // The converter reorders some families' queries and keys.
   bool head_norms = false;                  // Queries and keys are normalized head by head.
+  bool value_norm = false;                  // So are values, with no weight.
+  bool attention_gate = false;              // Each head's query is followed by a sigmoid gate for its output.
+  bool latent_attention = false;
+  RecurrentKind recurrent = RecurrentKind::kNone;
+  bool gguf_tiles_heads = false;  // The converter reorders the recurrent value heads.
 
-  // Derives settings from the others, before any layer reads them.
+  bool gated_mlp = true;
+  bool clamped_experts =
+      false;  // gpt-oss's activation, and in safetensors its interleaved, transposed experts.
+
+  // Derive settings from others: first the model's, then each layer's own copy.
   void (*adjust)(json::object& settings, Format format) = nullptr;
+  void (*adjust_layer)(json::object& settings, int layer) = nullptr;
 };
 
 // The family that a checkpoint's contents name. Fails, listing the known ones, if there is none.
 const Family& family_of(const Checkpoint& checkpoint);
-
-// The checkpoint's settings, in config.json's terms, completed by the family.
-Settings read_settings(const Checkpoint& checkpoint, const Family& family);
 
 }  // namespace rushlight

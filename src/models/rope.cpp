@@ -66,43 +66,69 @@ void scale_as_yarn(Rope& rope, const Settings& settings) {
   const double all = settings.number("mscale_all_dim", 0);
   rope.magnitude =
       settings.number("attention_factor", own != 0 && all != 0 ? gain(own) / gain(all) : gain(1));
+  rope.score_gain = static_cast<float>(gain(all) * gain(all));
+}
+
+std::vector<float> divided(std::vector<float> frequencies, const Settings& settings, std::string_view key) {
+  const auto divisors = get<std::vector<float>>(settings.values(), key);
+  if (divisors.size() != frequencies.size())
+    fail("the rope has {} frequencies, but {} factors", frequencies.size(), divisors.size());
+  std::ranges::transform(frequencies, divisors, frequencies.begin(), std::divides());
+  return frequencies;
+}
+
+void scale_as_longrope(Rope& rope, const Settings& settings) {
+  rope.short_length = settings.size("original_max_position_embeddings");
+  rope.long_frequencies = divided(rope.frequencies, settings, "long_factor");
+  rope.frequencies = divided(rope.frequencies, settings, "short_factor");
+  const double factor =
+      settings.number("factor", 1.0 * settings.size("max_position_embeddings") / rope.short_length);
+  rope.magnitude = settings.number(
+      "attention_factor", std::sqrt(1 + std::log(std::max(factor, 1.0)) / std::log(rope.short_length)));
 }
 
 }  // namespace
 
-void Rope::angles(int position, float* out) const {
+void Rope::angles(int position, bool long_sequence, float* out) const {
+  const std::vector<float>& used = long_sequence && short_length > 0 ? long_frequencies : frequencies;
   for (size_t pair = 0; pair < frequencies.size(); ++pair) {
-    const float angle = static_cast<float>(position) * frequencies[pair];
+    const float angle = static_cast<float>(position) * used[pair];
     out[pair] = std::cos(angle) * magnitude;
     out[frequencies.size() + pair] = std::sin(angle) * magnitude;
   }
 }
 
-Rope read_rope(const Settings& model_settings, int head_size, std::span<const float> divisors) {
+Rope read_rope(const Settings& model_settings, int head_size) {
+  if (!get_or(model_settings.values(), "use_rope", true)) return {};
   const Settings settings = rope_settings(model_settings);
-  const double share = std::clamp(get_or(settings.values(), "partial_rotary_factor", 1.0), 0.0, 2.0);
-  const int size = settings.size("rotary_dim", static_cast<int>(head_size * share));
+  const auto type = get<std::string>(settings.values(), "rope_type");
+  const auto part = static_cast<int>(
+      head_size * std::clamp(get_or(settings.values(), "partial_rotary_factor", 1.0), 0.0, 2.0));
+  const int size = settings.size("rotary_dim", type == "proportional" ? head_size : part);
   if (size > head_size || size % 2 != 0)
     fail("a rope over {} values does not suit a head of {}", size, head_size);
-  if (!divisors.empty() && std::ssize(divisors) != size / 2) {
-    fail("the rope has {} frequencies, but {} factors", size / 2, divisors.size());
-  }
   Rope rope;
   for (int pair = 0; pair < size / 2; ++pair) {
-    const float period =
-        std::pow(settings.number("rope_theta"), static_cast<float>(2 * pair) / static_cast<float>(size));
-    rope.frequencies.push_back(1 / (divisors.empty() ? period : period * divisors[pair]));
+    rope.frequencies.push_back(
+        1 / std::pow(settings.number("rope_theta"), static_cast<float>(2 * pair) / static_cast<float>(size)));
   }
+  if (settings.has("divisors")) rope.frequencies = divided(rope.frequencies, settings, "divisors");
 
-  const auto type = get<std::string>(settings.values(), "rope_type");
   if (type == "linear") {
     slow_down(rope, settings.number("factor"), [](int) { return 1.0; });
+  } else if (type == "proportional") {  // The pairs span the whole head, but the slower ones stand still.
+    slow_down(rope, settings.number("factor", 1), [](int) { return 1.0; });
+    slow_down(rope, INFINITY, [&](int pair) { return pair >= part / 2 ? 1.0 : 0.0; });
   } else if (type == "llama3") {
     scale_as_llama3(rope, settings);
   } else if (type == "yarn") {
     scale_as_yarn(rope, settings);
+  } else if (type == "longrope" || type == "su") {
+    scale_as_longrope(rope, settings);
   } else if (type != "default") {
-    fail("the rope type \"{}\" is not supported; default, linear, llama3 and yarn are", type);
+    fail(
+        "the rope type \"{}\" is not supported; default, linear, llama3, yarn, longrope and proportional are",
+        type);
   }
   if (!std::ranges::all_of(rope.frequencies, [](float frequency) { return std::isfinite(frequency); })) {
     fail("the rope's settings give frequencies that are not finite");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "models/settings.h"
@@ -11,14 +10,18 @@ namespace rushlight {
 struct Rope {
   std::vector<float> frequencies;  // Radians per position.
   float magnitude = 1;
+  float score_gain = 1;  // What YaRN asks of whole scores, where only part of each head is rotated.
+  // LongRoPE's frequencies for all positions of a sequence that is longer than `short_length`.
+  std::vector<float> long_frequencies;
+  int short_length = 0;
 
   int size() const { return 2 * static_cast<int>(frequencies.size()); }
   // The cosine of each pair, then the sine of each, times the magnitude.
-  void angles(int position, float* out) const;
+  void angles(int position, bool long_sequence, float* out) const;
   bool operator==(const Rope&) const = default;
 };
 
-// `divisors`, if there are any, slow each frequency: that is how GGUF stores Llama 3's scaling.
-Rope read_rope(const Settings& settings, int head_size, std::span<const float> divisors);
+// From one layer's settings. It is empty if the layer has no rope.
+Rope read_rope(const Settings& settings, int head_size);
 
 }  // namespace rushlight

@@ -15,18 +15,6 @@ int Settings::size(std::string_view key) const {
   return static_cast<int>(value);
 }
 
-Settings Settings::for_layer(int layer) const {
-  json::object values = values_;
-  for (const char* key : {"layer_types", "intermediate_size", "num_attention_heads", "num_key_value_heads"}) {
-    const json::value* list = find(values_, key);
-    if (!list || !list->is_array()) continue;
-    if (std::cmp_less_equal(list->get_array().size(), layer))
-      fail("{} has no entry for layer {}", key, layer);
-    values[key] = list->get_array()[layer];
-  }
-  return Settings(std::move(values));
-}
-
 int times(int left, int right) {
   if (std::int64_t{left} * right > kMaxSize)
     fail("a size of {} x {} is past the limit of {}", left, right, kMaxSize);

@@ -22,9 +22,6 @@ class Settings {
   // Like a size, but 0 where it is 0 or absent.
   int count(std::string_view key) const { return get_or(values_, key, 0) == 0 ? 0 : size(key); }
 
-  // As one layer sees them: a list with an entry for each layer stands for that layer's entry.
-  Settings for_layer(int layer) const;
-
  private:
   json::object values_;
 };

@@ -1,7 +1,5 @@
 #include "models/step.h"
 
-#include "base/arithmetic.h"
-
 namespace rushlight {
 
 void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
@@ -12,7 +10,7 @@ void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
     host_angles_.resize(static_cast<size_t>(batch.rows()) * rope.size());
     for (const Batch::Sequence& sequence : batch.sequences) {
       for (int index = 0; index < sequence.rows; ++index) {
-        rope.angles(sequence.first_position + index,
+        rope.angles(sequence.first_position + index, sequence.long_rope,
                     host_angles_.data() + (sequence.first_row + index) * rope.size());
       }
     }
@@ -21,15 +19,20 @@ void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
 }
 
 Rows Step::scratch(int width) {
-  // An odd number of cache lines, so that the same column of successive rows falls in different sets.
-  constexpr size_t kLineFloats = 16;
-  const size_t stride = (divide_up(static_cast<size_t>(width), kLineFloats) | 1) * kLineFloats;
+  const size_t stride = padded_stride(width);
   const size_t bytes = batch_.rows() * stride * sizeof(float);
   if (live_.size() == buffers_.size()) buffers_.emplace_back();
   Buffer& buffer = buffers_[live_.size()];
   if (buffer.bytes < bytes) buffer = {ops.allocate(bytes), bytes};
   return live_.emplace_back(
       Rows{reinterpret_cast<float*>(buffer.memory.get()), batch_.rows(), width, stride});
+}
+
+Rows Step::normalized(Rows rows, const Norm& norm) {
+  if (norm.width == 0) return fit(rows);
+  const Rows result = scratch(rows.width);
+  ops.norm(result, fit(rows), norm, Write::kReplace);
+  return result;
 }
 
 void Step::keep_outputs() {

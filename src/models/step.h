@@ -20,6 +20,9 @@ class Step {
   // [rows, width] that last as long as the innermost Frame.
   Rows scratch(int width);
 
+  // `rows` through a norm, in scratch; or themselves, if there is no norm.
+  Rows normalized(Rows rows, const Norm& norm);
+
   class Frame {
    public:
     explicit Frame(Step& step) : step_(step), depth_(step.live_.size()) {}
@@ -38,6 +41,7 @@ class Step {
   Rows fit(Rows rows) const { return rows.slice(0, batch_.rows()); }
 
   Backend& ops;
+  Rows layer_inputs;  // [tokens, layers * size], in models that give each layer an input of its own.
 
  private:
   struct Buffer {

@@ -1,87 +1,102 @@
 #include "models/weights.h"
 
-#include <fmt/ranges.h>
-
-#include "base/error.h"
+#include "formats/tensor_views.h"
+#include "models/quantization_plan.h"
 
 namespace rushlight {
 
-Weights::Weights(const Checkpoint& checkpoint, const Family& family, Backend& backend, Quantize quantize)
-    : checkpoint_(checkpoint), family_(family), backend_(backend), quantize_(quantize) {}
+Weights::Weights(const Checkpoint& checkpoint, const Family& family, Backend& backend, Options options,
+                 ModelInfo& info)
+    : names_(checkpoint, family),
+      backend_(backend),
+      options_(options),
+      transposed_(family.transposed && checkpoint.format == Format::kSafetensors),
+      info_(info) {}
 
-std::string Weights::name_of(const std::string& role, std::string_view suffix) const {
-  std::string name = layer_ ? "blk.#." + role : role;
-  if (checkpoint_.format == Format::kSafetensors) {
-    if (const auto known = family_.tensors.find(role); known != family_.tensors.end()) name = known->second;
+Tensor Weights::tensor(const std::string& role, const std::vector<std::int64_t>& shape,
+                       std::string_view suffix) {
+  return names_.take(names_.require(role, suffix), shape);
+}
+
+std::vector<float> Weights::values(const std::string& role, int count, std::string_view suffix) {
+  return tensor(role, {count}, suffix).to_floats();
+}
+
+Vector Weights::vector(const std::string& role, int count, std::string_view suffix) {
+  return backend_.prepare_vector(values(role, count, suffix));
+}
+
+std::vector<Weights::Taken> Weights::take(const std::vector<Part>& parts, int columns,
+                                          const std::string& fused, int slices) {
+  const auto take_whole = [&](const std::string& role, int rows) {
+    std::vector<std::int64_t> shape = {rows};
+    if (slices > 0) shape.insert(shape.begin(), slices);
+    Taken taken{.role = role};
+    if (has(role, "bias")) taken.bias = tensor(role, shape, "bias").to_floats();
+    shape.push_back(columns);
+    taken.matrix =
+        transposed_ && names_.layer() ? transposed(tensor(role, {columns, rows})) : tensor(role, shape);
+    return taken;
+  };
+  std::vector<Taken> taken;
+  if (!has(fused)) {
+    for (const auto& [role, rows] : parts) taken.push_back(take_whole(role, rows));
+    return taken;
   }
-  if (const size_t mark = name.find('#'); mark != std::string::npos)
-    name.replace(mark, 1, std::to_string(layer_.value_or(0)));
-  return fmt::format("{}.{}", name, suffix);
-}
 
-bool Weights::has(const std::string& role, std::string_view suffix) const {
-  const std::string name = name_of(role, suffix);
-  return checkpoint_.tensors.contains(name) || checkpoint_.unreadable.contains(name);
-}
-
-Tensor Weights::take(const std::string& role, const std::vector<std::int64_t>& shape,
-                     std::string_view suffix) {
-  const std::string name = name_of(role, suffix);
-  if (const auto odd = checkpoint_.unreadable.find(name); odd != checkpoint_.unreadable.end()) {
-    fail("tensor {} has the type {}, which is not supported", name, odd->second);
+  int all_rows = 0;
+  for (const Part& part : parts) all_rows += part.rows;
+  const Taken whole = take_whole(fused, all_rows);
+  for (int first = 0; const auto& [role, rows] : parts) {
+    Taken& part = taken.emplace_back(
+        Taken{role, slices > 0 ? in_slices(every(whole.matrix, all_rows, first, rows), slices)
+                               : slice_rows(whole.matrix, first, rows)});
+    for (size_t at = first; at < whole.bias.size(); at += all_rows)
+      part.bias.insert(part.bias.end(), &whole.bias[at], &whole.bias[at] + rows);
+    first += rows;
   }
-  const auto found = checkpoint_.tensors.find(name);
-  if (found == checkpoint_.tensors.end()) fail("tensor {} is missing", name);
-  if (found->second.shape != shape) {
-    fail("tensor {} has the shape {}, but the model's settings imply {}", name, found->second.shape, shape);
-  }
-  taken_.insert(name);
-  return found->second;
+  return taken;
 }
 
-std::shared_ptr<const Matrix> Weights::matrix(const Tensor& tensor, bool multiplied) {
-  const bool quantize = quantize_ == Quantize::kQ8 && multiplied && !layout_of(tensor.type).quantized() &&
-                        tensor.columns() % layout_of(WeightType::kQ8_0).values == 0;
-  auto prepared = backend_.prepare(tensor, {.multiplied = multiplied, .quantize = quantize});
-  resident_bytes_ += prepared->resident_bytes;
-  if (multiplied) multiplied_weights_ += static_cast<size_t>(prepared->rows) * prepared->columns;
-  return prepared;
-}
-
-Linear Weights::linear(const std::vector<Part>& parts, int columns) {
+Linear Weights::prepare(const std::vector<Taken>& parts, double share) {
   Linear linear;
   std::vector<float> bias;
-  for (const auto& [role, rows] : parts) {
-    if (has(role, "bias")) {
-      const std::vector<float> values = take(role, {rows}, "bias").to_floats();
-      bias.resize(linear.outputs());
-      bias.insert(bias.end(), values.begin(), values.end());
+  bool biased = false;
+  for (const Taken& part : parts) {
+    biased = biased || !part.bias.empty();
+    part.bias.empty() ? bias.insert(bias.end(), part.matrix.rows(), 0)
+                      : bias.insert(bias.end(), part.bias.begin(), part.bias.end());
+    Backend::Use use;
+    if (!layout_of(part.matrix.type).quantized()) {
+      use.quantize = planned_type(
+          options_.quantize, {part.role, part.matrix.columns(), names_.layer().value_or(0), options_.layers});
     }
-    linear.parts.push_back(matrix(take(role, {rows, columns})));
+    linear.parts.push_back(matrix(part.matrix, use, share));
   }
-  if (!bias.empty()) {
-    bias.resize(linear.outputs());
-    linear.bias = backend_.prepare_vector(bias);
-  }
+  if (biased) linear.bias = backend_.prepare_vector(bias);
   return linear;
 }
 
-Norm Weights::norm(const std::string& role, int width, const Settings& settings) {
-  return {.width = width,
-          .epsilon = settings.number("rms_norm_eps"),
-          .weight = backend_.prepare_vector(take(role, {width}).to_floats())};
+std::shared_ptr<const Matrix> Weights::table(const std::string& role, int rows, int columns) {
+  return matrix(tensor(role, {rows, columns}), {.multiplied = false}, 0);
 }
 
-void Weights::skip(const std::string& role) { taken_.insert(name_of(role, "weight")); }
+std::shared_ptr<const Matrix> Weights::matrix(const Tensor& tensor, Backend::Use use, double share) {
+  const auto count = static_cast<std::uint64_t>(checked_size(tensor.shape));
+  const size_t bytes = backend_.matrix_bytes(tensor, use);
+  info_.parameters += count;
+  info_.weight_types[std::string(layout_of(use.quantize.value_or(tensor.type)).name)] += count;
+  info_.weight_bytes += bytes;
+  info_.bytes_per_token += static_cast<std::uint64_t>(share * static_cast<double>(bytes));
+  if (names_.layer())
+    info_.products_per_token += static_cast<std::uint64_t>(share * static_cast<double>(count));
+  if (!options_.measure_only) return backend_.prepare(tensor, use);
 
-void Weights::require_all_taken() const {
-  const auto check = [&](const std::string& name) {
-    // Older checkpoints saved the rope's frequencies, which the settings determine.
-    if (taken_.contains(name) || name.ends_with("rotary_emb.inv_freq")) return;
-    fail("tensor {} has no place in this architecture", name);
-  };
-  for (const auto& [name, tensor] : checkpoint_.tensors) check(name);
-  for (const auto& [name, type] : checkpoint_.unreadable) check(name);
+  auto outline = std::make_shared<Matrix>();
+  outline->slices = tensor.slices();
+  outline->rows = tensor.rows() / tensor.slices();
+  outline->columns = tensor.columns();
+  return outline;
 }
 
 }  // namespace rushlight

@@ -1,57 +1,69 @@
 #pragma once
 
-#include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "backend/backend.h"
-#include "models/family.h"
+#include "models/tensor_names.h"
+#include "rushlight/model_info.h"
 #include "rushlight/options.h"
 
 namespace rushlight {
 
-// Hands out a checkpoint's tensors by role, checked against the shape that the settings imply and
-// prepared by the back end. It keeps count, so that no tensor is left unexplained.
+// Hands out a checkpoint's tensors by role, prepared by the back end, and adds up what they cost.
 class Weights {
  public:
+  struct Options {
+    Quantize quantize = Quantize::kNone;
+    bool measure_only = false;  // Check and count the matrices, but read none.
+    int layers = 0;
+  };
   // One of the matrices that a Linear stacks.
   struct Part {
     std::string role;
-    int rows;
+    int rows = 0;
+  };
+  struct Taken {
+    std::string role;
+    Tensor matrix;
+    std::vector<float> bias;  // Empty if the file has none.
   };
 
-  Weights(const Checkpoint& checkpoint, const Family& family, Backend& backend, Quantize quantize);
+  Weights(const Checkpoint& checkpoint, const Family& family, Backend& backend, Options options,
+          ModelInfo& info);
 
-  // Roles now mean that layer's tensors; with no layer, the model's own.
-  void enter_layer(std::optional<int> layer) { layer_ = layer; }
+  TensorNames& names() { return names_; }
+  bool has(const std::string& role, std::string_view suffix = "weight") const {
+    return names_.find(role, suffix).has_value();
+  }
 
-  bool has(const std::string& role, std::string_view suffix = "weight") const;
-  Tensor take(const std::string& role, const std::vector<std::int64_t>& shape,
-              std::string_view suffix = "weight");
+  bool quantized(const std::string& role) const { return names_.quantized(names_.require(role, "weight")); }
 
-  std::shared_ptr<const Matrix> matrix(const Tensor& tensor, bool multiplied = true);
-  // With the biases that the file has.
-  Linear linear(const std::vector<Part>& parts, int columns);
-  Norm norm(const std::string& role, int width, const Settings& settings);
+  Tensor tensor(const std::string& role, const std::vector<std::int64_t>& shape,
+                std::string_view suffix = "weight");
+  std::vector<float> values(const std::string& role, int count, std::string_view suffix = "weight");
+  Vector vector(const std::string& role, int count, std::string_view suffix = "weight");
 
-  void skip(const std::string& role);
-  // Fails if any tensor was neither taken nor skipped.
-  void require_all_taken() const;
-  size_t multiplied_weights() const { return multiplied_weights_; }
-  size_t resident_bytes() const { return resident_bytes_; }
+  // Each part's rows: from the tensor `fused` if the file has it, and otherwise from the part's own.
+  // With `slices`, each tensor is a stack of that many.
+  std::vector<Taken> take(const std::vector<Part>& parts, int columns, const std::string& fused = "",
+                          int slices = 0);
+  // `share` is how much of it each token uses.
+  Linear prepare(const std::vector<Taken>& parts, double share = 1);
+  Linear linear(const std::string& role, int rows, int columns) {
+    return prepare(take({{role, rows}}, columns));
+  }
+  // A table that stays in its file.
+  std::shared_ptr<const Matrix> table(const std::string& role, int rows, int columns);
 
  private:
-  std::string name_of(const std::string& role, std::string_view suffix) const;
+  std::shared_ptr<const Matrix> matrix(const Tensor& tensor, Backend::Use use, double share);
 
-  const Checkpoint& checkpoint_;
-  const Family& family_;
+  TensorNames names_;
   Backend& backend_;
-  Quantize quantize_;
-  std::optional<int> layer_;
-  std::set<std::string> taken_;
-  size_t multiplied_weights_ = 0;
-  size_t resident_bytes_ = 0;
+  Options options_;
+  bool transposed_;
+  ModelInfo& info_;
 };
 
 }  // namespace rushlight

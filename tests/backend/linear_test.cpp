@@ -8,7 +8,8 @@ class LinearTest : public BackendTest {
   // A weight type's own arithmetic is exact; what is left is the rounding of the activations.
   static double tolerance(WeightType type) { return layout_of(type).quantized() ? 0.02 : 0.001; }
 
-  static Table product(Backend& backend, const Tensor& weights, Table input, bool quantize = false) {
+  static Table product(Backend& backend, const Tensor& weights, Table input,
+                       std::optional<WeightType> quantize = {}) {
     Table out(input.rows().count, weights.rows());
     backend.linear(out.rows(), input.rows(), {.parts = {backend.prepare(weights, {.quantize = quantize})}},
                    Write::kReplace);
@@ -73,9 +74,10 @@ TEST_P(LinearTest, ARowDoesNotDependOnItsBatchOrTheThreads) {
 TEST_P(LinearTest, QuantizesFloatWeightsAtLoad) {
   const Tensor weights = random_tensor(WeightType::kBF16, 50, 96);
   const Table input = random_table(3, 96);
-  EXPECT_LT(product(*backend_, weights, input, true).distance_from(product(*reference_, weights, input)),
+  EXPECT_LT(product(*backend_, weights, input, WeightType::kQ8_0)
+                .distance_from(product(*reference_, weights, input)),
             0.02);
-  EXPECT_EQ(backend_->prepare(weights, {.quantize = true})->resident_bytes, 64 * 3 * 34);
+  EXPECT_EQ(backend_->matrix_bytes(weights, {.quantize = WeightType::kQ8_0}), 64 * 3 * 34);
 }
 
 TEST_P(LinearTest, StacksMixedPartsWithABiasAndAddsToTheOutput) {

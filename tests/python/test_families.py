@@ -12,7 +12,6 @@ LIMIT = 0.001
 CASES = [
     (name, kind)
     for name, case in FAMILIES.items()
-    if case.model_type in ("llama", "qwen2", "qwen3")
     for kind in ("safetensors", "gguf")
     if kind == "safetensors" or not case.safetensors_only
 ]
@@ -35,7 +34,7 @@ def test_prefill(name, kind):
 @pytest.mark.parametrize(("name", "kind"), CASES)
 def test_decoding_step_by_step_equals_prefill(name, kind):
     model = rl.LanguageModel(path_of(name, kind))
-    start = prompt(name)[:70]
+    start = prompt(name)[:70]  # Past the length at which LongRoPE changes its factors.
     reply = model.complete(start, max_tokens=130, temperature=1, seed=1, logprobs=0, ignore_eos=True)
     expected = log_softmax(model.logits(start + reply.token_ids))[range(69, 199), reply.token_ids]
     np.testing.assert_allclose([entry.logprob for entry in reply.logprobs], expected, atol=1e-5)

@@ -1,7 +1,9 @@
 #include "backend/cpu/cpu_backend.h"
 
+#include "backend/cpu/mixture.h"
 #include "backend/cpu/packed_matrix.h"
 #include "backend/cpu/products.h"
+#include "backend/cpu/recurrent_ops.h"
 #include "backend/host_backend.h"
 #include "base/thread_pool.h"
 
@@ -22,12 +24,20 @@ size_t head_offset(const Attention& attention, int kv_head) {
 class CpuBackend final : public HostBackend {
  public:
   CpuBackend(const Kernels& kernels, int threads)
-      : kernels_(kernels), threads_(threads), products_(kernels, threads) {}
+      : kernels_(kernels), threads_(threads), products_(kernels, threads), mixture_(kernels, threads) {}
 
   std::string_view name() const override { return kernels_.name; }
 
   std::shared_ptr<const Matrix> prepare(const Tensor& tensor, Use use) override {
     return std::make_shared<PackedMatrix>(tensor, use, threads_);
+  }
+
+  size_t matrix_bytes(const Tensor& tensor, Use use) const override {
+    return PackedMatrix::bytes_for(tensor, use);
+  }
+
+  size_t state_bytes(const Recurrence& recurrence) const override {
+    return recurrent_state_bytes(recurrence);
   }
 
   size_t page_bytes(const Attention& attention) const override {
@@ -53,7 +63,10 @@ class CpuBackend final : public HostBackend {
   }
 
   void linear(Rows out, Rows in, const Linear& linear, Write write) override {
-    products_.add(out, in, linear, nullptr, write);
+    for (int slice = 0; slice < linear.parts[0]->slices; ++slice) {
+      products_.add(out.columns(slice * linear.output_step, linear.outputs()),
+                    in.columns(slice * linear.input_step, in.width), linear, nullptr, write, slice);
+    }
     products_.run();
   }
 
@@ -118,6 +131,28 @@ class CpuBackend final : public HostBackend {
     });
   }
 
+  void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) override {
+    for_each_row(in.count, [&](int row) {
+      float factor = scale;
+      if (gates.width == 1) kernels_.gate(&factor, &scale, gates[row], 1, activation, 1, Write::kReplace);
+      kernels_.gate(out[row], in[row], gates.width > 1 ? gates[row] : nullptr, in.width, activation, factor,
+                    write);
+    });
+  }
+
+  void experts(Rows out, Rows in, Rows router_logits, const Experts& experts, Write write) override {
+    mixture_.run(products_, out, in, router_logits, experts, write);
+  }
+
+  void causal_conv(Rows channels, const Convolution& convolution, const Batch& batch) override {
+    run_convolution(kernels_, threads_, channels, convolution, batch);
+  }
+
+  void recurrence(Rows out, const Heads& heads, Rows steps, Rows strengths, const Recurrence& recurrence,
+                  const Batch& batch) override {
+    run_recurrence(kernels_, threads_, out, heads, steps, strengths, recurrence, batch);
+  }
+
  private:
   // Consecutive rows of one sequence.
   struct Piece {
@@ -156,6 +191,7 @@ class CpuBackend final : public HostBackend {
   const Kernels& kernels_;
   int threads_;
   Products products_;
+  Mixture mixture_;
   std::vector<Piece> pieces_;
   std::vector<const std::byte*> pages_;  // Every sequence's page table, end to end.
   std::vector<size_t> first_pages_;

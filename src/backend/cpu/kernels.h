@@ -56,6 +56,26 @@ struct AttentionTask {
   Rows out;
 };
 
+// Some of a convolution's channels, over one sequence's tokens.
+struct ConvolutionTask {
+  Rows channels;
+  Rows weights;  // [taps]
+  Rows state;    // [taps - 1]
+  const float* bias;
+};
+
+// Up to 32 columns of one head, over one sequence's tokens. Its state is [key_size][32], and so stays in L1.
+struct RecurrenceTask {
+  float* state;
+  Heads heads;  // That head's queries and keys, and those columns' values.
+  Rows steps;   // One column, like the strengths.
+  Rows strengths;
+  float rate;
+  float step_bias;
+  float skip;
+  Rows out;
+};
+
 struct Kernels {
   const char* name;
   ProductKernels (*product)(WeightType type);
@@ -63,9 +83,14 @@ struct Kernels {
   // out[token][0 to width) = sums, times `factors` if there are any.
   void (*put)(Rows out, const float* sums, const float* factors, Write write);
   void (*norm)(float* out, const float* in, const NormView& norm, Write write);
+  // out = scale * in, times activation(gates) if there are any.
+  void (*gate)(float* out, const float* in, const float* gates, int width, Activation activation, float scale,
+               Write write);
   void (*rotate)(float* head, const float* angles, int size, Pairing pairing);
   void (*store)(std::byte* head, int slot, const float* key, const float* value, const Attention& attention);
   void (*attend)(const AttentionTask& task);
+  void (*convolve)(const ConvolutionTask& task);
+  void (*recur)(const RecurrenceTask& task);
   int (*probe_products)(size_t products);
   int (*probe_memory)(const std::byte* data, size_t bytes);
 };

@@ -5,12 +5,13 @@
 #include "base/thread_pool.h"
 #include "formats/dequantize.h"
 #include "formats/quantize.h"
+#include "formats/tensor_views.h"
 
 namespace rushlight::cpu {
 namespace {
 
 // Bytes of the file that a thread packs before it releases them.
-constexpr size_t kSliceBytes = size_t{4} << 20;
+constexpr size_t kTaskBytes = size_t{4} << 20;
 constexpr int kMaxBlockBytes = 256;
 
 // A block of kWideLayout: a float's exponent field, then 32 integers.
@@ -49,44 +50,58 @@ void for_each_field(const BlockLayout& layout, const Move& move) {
 }
 
 BlockLayout held_layout(const Tensor& tensor, Backend::Use use) {
-  if (use.quantize) return layout_of(WeightType::kQ8_0);
+  if (use.quantize) return layout_of(*use.quantize);
   return layout_of(tensor.type).quantized() ? layout_of(tensor.type) : kWideLayout;
 }
 
 }  // namespace
 
+size_t PackedMatrix::bytes_for(const Tensor& tensor, Backend::Use use) {
+  const size_t rows =
+      static_cast<size_t>(tensor.slices()) * round_up(tensor.rows() / tensor.slices(), kStripRows);
+  return use.multiplied ? rows * held_layout(tensor, use).bytes_for(round_up(tensor.columns(), kBlockColumns))
+                        : 0;
+}
+
 PackedMatrix::PackedMatrix(const Tensor& tensor, Backend::Use use, int threads)
     : layout_(held_layout(tensor, use)) {
-  rows = tensor.rows();
+  slices = tensor.slices();
+  rows = tensor.rows() / slices;
   columns = tensor.columns();
   if (!use.multiplied) {
     table_ = tensor;
     return;
   }
-  resident_bytes = row_bytes() * kStripRows * strips();
-  strips_ = allocate_pages(resident_bytes);
-  const size_t strip_bytes = tensor.row_bytes() * kStripRows;
-  const int slice_strips =
-      std::min(static_cast<int>(divide_up(kSliceBytes, strip_bytes)), divide_up(strips(), threads));
-  parallel_for(threads, divide_up(strips(), slice_strips), [&](int slice) {
-    const int first = slice * slice_strips;
-    const int end = std::min(strips(), first + slice_strips);
+  strips_ = allocate_pages(bytes_for(tensor, use));
+  const int all = slices * strips();
+  const int per_task = std::min(static_cast<int>(divide_up(kTaskBytes, tensor.row_bytes() * kStripRows)),
+                                divide_up(all, threads));
+  parallel_for(threads, divide_up(all, per_task), [&](int task) {
+    const int first = task * per_task;
+    const int end = std::min(all, first + per_task);
+    std::vector<std::byte> read;
     std::vector<std::byte> converted;
-    for (int index = first; index < end; ++index) pack_strip(tensor, index, converted);
-    tensor.slice_rows(first * kStripRows, std::min(rows, end * kStripRows) - first * kStripRows).release();
+    for (int index = first; index < end; ++index) pack_strip(tensor, index, read, converted);
+    slice_rows(tensor, first_row_of(first), first_row_of(end) - first_row_of(first)).release();
   });
 }
 
-void PackedMatrix::pack_strip(const Tensor& tensor, int index, std::vector<std::byte>& converted) {
-  const int count = std::min(kStripRows, rows - index * kStripRows);
+int PackedMatrix::first_row_of(int strip) const {
+  return strip / strips() * rows + strip % strips() * kStripRows;
+}
+
+void PackedMatrix::pack_strip(const Tensor& tensor, int index, std::vector<std::byte>& read,
+                              std::vector<std::byte>& converted) {
+  const int count = first_row_of(index + 1) - first_row_of(index);
   const size_t stride = row_bytes();
-  const std::byte* source = tensor.row(index * kStripRows);
+  const std::byte* source = tensor.read_rows(first_row_of(index), count, read);
   if (!layout_of(tensor.type).quantized() || tensor.type != type()) {
     converted.resize(kStripRows * stride);
     std::vector<float> values(padded_columns());
     for (int row = 0; row < count; ++row) {
       dequantize(tensor.type, source + row * tensor.row_bytes(), std::span(values).first(columns));
-      (type() == kWideLayout.type ? encode_wide : quantize_q8)(values, &converted[row * stride]);
+      std::byte* blocks = &converted[row * stride];
+      type() == kWideLayout.type ? encode_wide(values, blocks) : quantize(type(), values, blocks);
     }
     source = converted.data();
   }
@@ -105,7 +120,9 @@ void PackedMatrix::pack_strip(const Tensor& tensor, int index, std::vector<std::
 }
 
 void PackedMatrix::read_row(int row, float* values) const {
-  if (!strips_) return dequantize(table_.type, table_.row(row), {values, static_cast<size_t>(columns)});
+  if (std::vector<std::byte> buffer; !strips_) {
+    return dequantize(table_.type, table_.read_rows(row, 1, buffer), {values, static_cast<size_t>(columns)});
+  }
   const std::byte* packed = strip(row / kStripRows);
   for (int column = 0; column < columns; column += layout_.values, packed += layout_.bytes * kStripRows) {
     std::byte block[kMaxBlockBytes];

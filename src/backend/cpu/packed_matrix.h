@@ -13,9 +13,12 @@ class PackedMatrix final : public Matrix {
   // Packs in parallel, and lets go of the file's pages as it goes.
   PackedMatrix(const Tensor& tensor, Backend::Use use, int threads);
 
+  static size_t bytes_for(const Tensor& tensor, Backend::Use use);
+
   WeightType type() const { return layout_.type; }
+  // Of one slice. Those of the next slice follow.
   int strips() const { return divide_up(rows, kStripRows); }
-  const std::byte* strip(int index) const { return strips_.get() + index * kStripRows * row_bytes(); }
+  const std::byte* strip(int index) const { return strips_.get() + row_bytes() * kStripRows * index; }
 
   // `values` has room for `padded_columns()`.
   void read_row(int row, float* values) const;
@@ -23,7 +26,9 @@ class PackedMatrix final : public Matrix {
 
  private:
   size_t row_bytes() const { return layout_.bytes_for(padded_columns()); }
-  void pack_strip(const Tensor& tensor, int index, std::vector<std::byte>& converted);
+  int first_row_of(int strip) const;
+  void pack_strip(const Tensor& tensor, int index, std::vector<std::byte>& read,
+                  std::vector<std::byte>& converted);
 
   BlockLayout layout_;
   Memory strips_;

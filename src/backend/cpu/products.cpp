@@ -18,32 +18,40 @@ const Job& job_of(const std::vector<Job>& jobs, int task) {
 
 }  // namespace
 
-Products::Factor Products::make_factor(Rows in, const Linear& linear, size_t part, int first_row) {
+Products::Factor Products::make_factor(Rows in, const int* rows, const Linear& linear, size_t part, int slice,
+                                       int first_row) {
   const auto& matrix = static_cast<const PackedMatrix&>(*linear.parts[part]);
   const ProductKernels kernels = kernels_.product(matrix.type());
-  auto input = std::ranges::find_if(inputs_, [&](const Input& other) {
-    return other.source.data == in.data && other.format.quantize == kernels.quantize;
-  });
-  if (input == inputs_.end()) {
-    input = inputs_.insert(input, {in, kernels, needed_bytes_, input_tasks_});
+  // Products of one source are added together, so only the latest inputs can be shared.
+  auto shared = inputs_.rbegin();
+  const auto same_source = [&] {
+    return shared != inputs_.rend() && shared->source.data == in.data && shared->rows == rows;
+  };
+  while (same_source() && shared->format.quantize != kernels.quantize) ++shared;
+  if (!same_source()) {
+    inputs_.push_back({in, rows, kernels, needed_bytes_, input_tasks_});
     needed_bytes_ += kernels.token_bytes * in.count * divide_up(in.width, kChunkColumns);
     input_tasks_ += divide_up(in.count, kTokensPerInputTask);
+    shared = inputs_.rbegin();
   }
   return {.matrix = &matrix,
+          .first_strip = slice * matrix.strips(),
           .kernels = kernels,
-          .input = static_cast<int>(input - inputs_.begin()),
-          .bias = linear.bias ? linear.bias.get() + first_row : nullptr,
+          .input = static_cast<int>(inputs_.rend() - shared) - 1,
+          .bias = linear.bias ? linear.bias.get() + slice * matrix.rows + first_row : nullptr,
           .scale = linear.scale,
           .activation = linear.activation};
 }
 
-void Products::add(Rows out, Rows in, const Linear& linear, const Linear* gate, Write write) {
-  if (in.count == 0) return;
+void Products::add(Rows out, Rows in, const Linear& linear, const Linear* gate, Write write, int slice,
+                   const int* rows) {
+  if (out.count == 0) return;
+  in = in.slice(0, out.count).columns(0, linear.parts[0]->columns);
   int first_row = 0;
   for (size_t part = 0; part < linear.parts.size(); ++part) {
-    const Factor factor = make_factor(in, linear, part, first_row);
+    const Factor factor = make_factor(in, rows, linear, part, slice, first_row);
     products_.push_back({.factor = factor,
-                         .gate = gate ? make_factor(in, *gate, part, first_row) : Factor{},
+                         .gate = gate ? make_factor(in, rows, *gate, part, slice, first_row) : Factor{},
                          .out = out.columns(first_row, factor.matrix->rows),
                          .write = write,
                          .first_task = product_tasks_});
@@ -59,8 +67,8 @@ QuantizedInput Products::quantized(const Input& input, int first_token) const {
 }
 
 void Products::multiply(const Factor& factor, int strip, int first_token, int tokens, float* sums) const {
-  factor.kernels.multiply(factor.matrix->strip(strip), quantized(inputs_[factor.input], first_token), tokens,
-                          sums);
+  factor.kernels.multiply(factor.matrix->strip(factor.first_strip + strip),
+                          quantized(inputs_[factor.input], first_token), tokens, sums);
   if (!factor.bias && factor.scale == 1 && factor.activation == Activation::kNone) return;
   float bias[kStripRows] = {};
   const int first_row = strip * kStripRows;
@@ -85,7 +93,7 @@ void Products::run() {
     const Input& input = job_of(inputs_, task);
     const int first = (task - input.first_task) * kTokensPerInputTask;
     for (int token = first; token < std::min(input.source.count, first + kTokensPerInputTask); ++token) {
-      input.format.quantize(input.source[token], quantized(input, token));
+      input.format.quantize(input.source[input.rows ? input.rows[token] : token], quantized(input, token));
     }
   });
 

@@ -13,19 +13,23 @@ class Products {
  public:
   Products(const Kernels& kernels, int threads) : kernels_(kernels), threads_(threads) {}
 
-  // out = linear(in), times gate(in) if there is a gate.
-  void add(Rows out, Rows in, const Linear& linear, const Linear* gate, Write write);
+  // out = linear(in), times gate(in) if there is a gate, with one slice of their matrices.
+  // With `rows`, out[i] comes from in[rows[i]].
+  void add(Rows out, Rows in, const Linear& linear, const Linear* gate, Write write, int slice = 0,
+           const int* rows = nullptr);
   void run();
 
  private:
   struct Input {
     Rows source;
+    const int* rows;
     ProductKernels format;
     size_t offset;  // In `buffer_`.
     int first_task;
   };
   struct Factor {
     const PackedMatrix* matrix = nullptr;
+    int first_strip = 0;
     ProductKernels kernels{};
     int input = 0;
     const float* bias = nullptr;
@@ -40,7 +44,7 @@ class Products {
     int first_task;
   };
 
-  Factor make_factor(Rows in, const Linear& linear, size_t part, int first_row);
+  Factor make_factor(Rows in, const int* rows, const Linear& linear, size_t part, int slice, int first_row);
   QuantizedInput quantized(const Input& input, int first_token) const;
   void multiply(const Factor& factor, int strip, int first_token, int tokens, float* sums) const;
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "backend/host_backend.h"
+#include "backend/routing.h"
 #include "formats/dequantize.h"
 #include "formats/quantize.h"
 
@@ -30,21 +31,37 @@ double activate(Activation activation, double x) {
       return x / (1 + std::exp(-x));
     case Activation::kGeluTanh:
       return 0.5 * x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Activation::kSigmoid:
+      return 1 / (1 + std::exp(-x));
+    case Activation::kTanh:
+      return std::tanh(x);
+    case Activation::kClampedSwish:
+      return activate(Activation::kSilu, kSwishSlope * std::min<double>(x, kClampLimit)) / kSwishSlope;
+    case Activation::kClampedPlusOne:
+      return std::clamp<double>(x, -kClampLimit, kClampLimit) + 1;
     case Activation::kNone:
       break;
   }
   return x;
 }
 
-std::vector<double> project(const Linear& linear, const float* in) {
+std::vector<double> project(const Linear& linear, const float* in, int slice = 0) {
   std::vector<double> results;
   for (const auto& part : linear.parts) {
     for (int row = 0; row < part->rows; ++row) {
-      const double bias = linear.bias ? linear.bias.get()[results.size()] : 0;
-      const double product = dot(static_cast<const PlainMatrix&>(*part).row(row), in, part->columns);
+      const double bias = linear.bias ? linear.bias.get()[slice * part->rows + results.size()] : 0;
+      const double product =
+          dot(static_cast<const PlainMatrix&>(*part).row(slice * part->rows + row), in, part->columns);
       results.push_back(activate(linear.activation, linear.scale * (product + bias)));
     }
   }
+  return results;
+}
+
+std::vector<float> project_gated(const Linear& gate, const Linear& up, const float* in, int slice = 0) {
+  std::vector<float> results(up.outputs());
+  std::ranges::transform(project(gate, in, slice), project(up, in, slice), results.begin(),
+                         std::multiplies());
   return results;
 }
 
@@ -94,16 +111,24 @@ class ReferenceBackend final : public HostBackend {
 
   std::shared_ptr<const Matrix> prepare(const Tensor& tensor, Use use) override {
     auto matrix = std::make_shared<PlainMatrix>();
-    matrix->rows = tensor.rows();
+    matrix->slices = tensor.slices();
+    matrix->rows = tensor.rows() / tensor.slices();
     matrix->columns = tensor.columns();
     matrix->values = tensor.to_floats();
-    matrix->resident_bytes = matrix->values.size() * sizeof(float);
     if (use.quantize) {
-      std::vector<std::byte> blocks(layout_of(WeightType::kQ8_0).bytes_for(matrix->values.size()));
-      quantize_q8(matrix->values, blocks.data());
-      dequantize(WeightType::kQ8_0, blocks.data(), matrix->values);
+      std::vector<std::byte> blocks(layout_of(*use.quantize).bytes_for(matrix->values.size()));
+      quantize(*use.quantize, matrix->values, blocks.data());
+      dequantize(*use.quantize, blocks.data(), matrix->values);
     }
     return matrix;
+  }
+
+  size_t matrix_bytes(const Tensor& tensor, Use) const override {
+    return checked_size(tensor.shape) * sizeof(float);
+  }
+
+  size_t state_bytes(const Recurrence& recurrence) const override {
+    return sizeof(float) * recurrence.heads * recurrence.key_size * recurrence.value_size;
   }
 
   size_t page_bytes(const Attention& attention) const override {
@@ -125,13 +150,17 @@ class ReferenceBackend final : public HostBackend {
 
   void linear(Rows out, Rows in, const Linear& linear, Write write) override {
     for (int row = 0; row < in.count; ++row) {
-      for (int at = 0; const double value : project(linear, in[row])) put(out[row][at++], value, write);
+      for (int slice = 0; slice < linear.parts[0]->slices; ++slice) {
+        float* to = out[row] + slice * linear.output_step;
+        for (const double value : project(linear, in[row] + slice * linear.input_step, slice))
+          put(*to++, value, write);
+      }
     }
   }
 
   void gated_linear(Rows out, Rows in, const Linear& gate, const Linear& up) override {
     for (int row = 0; row < in.count; ++row) {
-      std::ranges::transform(project(gate, in[row]), project(up, in[row]), out[row], std::multiplies());
+      std::ranges::copy(project_gated(gate, up, in[row]), out[row]);
     }
   }
 
@@ -178,6 +207,74 @@ class ReferenceBackend final : public HostBackend {
             sum += weights[at - first] * key(at)[attention.key_size + index];
           put(out[row][head * attention.value_size + index], sum / total, Write::kReplace);
         }
+      }
+    });
+  }
+
+  void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) override {
+    for (int row = 0; row < in.count; ++row) {
+      for (int at = 0; at < in.width; ++at) {
+        const double factor = gates.data ? activate(activation, gates[row][at % gates.width]) : 1;
+        put(out[row][at], factor * scale * in[row][at], write);
+      }
+    }
+  }
+
+  void experts(Rows out, Rows in, Rows router_logits, const Experts& experts, Write write) override {
+    std::vector<Choice> choices(experts.routing.chosen);
+    for (int row = 0; row < in.count; ++row) {
+      route({router_logits[row], static_cast<size_t>(router_logits.width)}, experts.routing, choices.data());
+      std::vector<double> sums(out.width);
+      for (const auto [expert, weight] : choices) {
+        const std::vector<float> hidden = project_gated(experts.gate, experts.up, in[row], expert);
+        for (int at = 0; const double value : project(experts.down, hidden.data(), expert))
+          sums[at++] += weight * value;
+      }
+      for (int at = 0; at < out.width; ++at) put(out[row][at], sums[at], write);
+    }
+  }
+
+  void causal_conv(Rows channels, const Convolution& convolution, const Batch& batch) override {
+    const int width = channels.width;
+    const int earlier = (convolution.taps - 1) * width;
+    for_each_row(batch, [&](const Batch::Sequence& sequence, int row, int position) {
+      auto* state = reinterpret_cast<float*>(sequence.state + convolution.state_offset);
+      if (position == 0) std::fill_n(state, earlier, 0);
+      std::vector<float> window(state, state + earlier);
+      window.insert(window.end(), channels[row], channels[row] + width);
+      std::copy_n(window.begin() + width, earlier, state);
+      for (int channel = 0; channel < width; ++channel) {
+        double sum = convolution.bias ? convolution.bias.get()[channel] : 0;
+        for (size_t at = channel; at < window.size(); at += width)
+          sum += double{window[at]} * convolution.weights.get()[at];
+        put(channels[row][channel], activate(Activation::kSilu, sum), Write::kReplace);
+      }
+    });
+  }
+
+  // The state is [head][value][key].
+  void recurrence(Rows out, const Heads& heads, Rows steps, Rows strengths, const Recurrence& recurrence,
+                  const Batch& batch) override {
+    const int size = recurrence.key_size;
+    for_each_row(batch, [&](const Batch::Sequence& sequence, int row, int position) {
+      for (int column = 0; column < out.width; ++column) {
+        const int head = column / recurrence.value_size;
+        const float* key = heads.keys[row] + recurrence.key_head(head) * size;
+        const float* query = heads.queries[row] + recurrence.key_head(head) * size;
+        const double value = heads.values[row][column];
+        const double step = std::log1p(std::exp(double{steps[row][head]} + recurrence.step_bias.get()[head]));
+        float* state = reinterpret_cast<float*>(sequence.state + recurrence.state_offset) + column * size;
+        for (int at = 0; at < size; ++at) {
+          put(state[at], position == 0 ? 0 : state[at] * std::exp(recurrence.rates.get()[head] * step),
+              Write::kReplace);
+        }
+        const double update = strengths.data ? activate(Activation::kSigmoid, strengths[row][head]) *
+                                                   (value - dot(key, state, size))
+                                             : step * value;
+        for (int at = 0; at < size; ++at) put(state[at], key[at] * update, Write::kAdd);
+        put(out[row][column],
+            dot(query, state, size) + (recurrence.skips ? recurrence.skips.get()[head] * value : 0),
+            Write::kReplace);
       }
     });
   }

@@ -1,69 +1,114 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "formats/tensor_views.h"
 #include "models/layers/loader.h"
+#include "models/read_settings.h"
 
 namespace rushlight {
 namespace {
 
-int window_of(const Settings& settings) {
-  const auto type = get_or<std::string>(settings.values(), "layer_types", "full_attention");
-  if (type == "sliding_attention") return settings.count("sliding_window");
-  if (type != "full_attention") fail("the layer type \"{}\" is not supported", type);
-  return 0;
+Attention describe_attention(Loader& loader, int size, const Rope& rope) {
+  const Settings& settings = loader.settings;
+  const int heads = settings.size("num_attention_heads");
+  const int window = get<std::string>(settings.values(), "layer_types") == kSlidingAttention
+                         ? settings.count("sliding_window")
+                         : 0;
+  const float scale = 1 / std::sqrt(settings.number("query_pre_attn_scalar", static_cast<float>(size)));
+  return {.heads = heads,
+          .kv_heads = settings.size("num_key_value_heads", heads),
+          .key_size = size,
+          .value_size = size,
+          .scale = settings.number("attention_multiplier", scale),
+          .soft_cap = settings.number("attn_logit_softcapping", 0),
+          .window = window < settings.size("max_position_embeddings") ? window : 0,
+          .sinks = loader.weights.has("attn_sinks") ? loader.weights.vector("attn_sinks", heads) : nullptr,
+          .rotary_size = rope.size(),
+          .pairing = loader.format == Format::kGguf ? loader.family.gguf_pairing : loader.family.pairing};
 }
 
 class SelfAttention final : public Layer {
  public:
-  explicit SelfAttention(Loader& loader) : stores_last_keys_(loader.last_layer) {
-    const Settings& settings = loader.settings;
-    const int heads = settings.size("num_attention_heads");
-    const int size = settings.size("head_dim", std::max(1, loader.width() / heads));
-    const Rope rope = read_rope(settings, size, loader.rope_divisors);
+  explicit SelfAttention(Loader& loader)
+      : stores_last_keys_(loader.layer() == loader.storing_layers() - 1),
+        gated_(loader.family.attention_gate) {
+    const int size = loader.settings.size(
+        "head_dim", std::max(1, loader.width() / loader.settings.size("num_attention_heads")));
+    const Rope rope = read_rope(loader.settings, size);
     rope_ = loader.share_rope(rope);
-    attention_ = {
-        .heads = heads,
-        .kv_heads = settings.size("num_key_value_heads", heads),
-        .key_size = size,
-        .value_size = size,
-        .scale = 1 / std::sqrt(static_cast<float>(size)),
-        .window = window_of(settings),
-        .rotary_size = rope.size(),
-        .pairing = loader.format == Format::kGguf ? loader.family.gguf_pairing : loader.family.pairing};
-    if (loader.family.head_norms) {
+    attention_ = describe_attention(loader, size, rope);
+    query_width_ = times(attention_.heads, size);
+    if (loader.family.head_norms || loader.weights.has("attn_q_norm"))
       attention_.query_norm = loader.norm("attn_q_norm", size);
-      attention_.key_norm = loader.norm("attn_k_norm", size);
-    }
-    loader.place_in_pages(attention_);
-
-    query_width_ = times(heads, size);
-    key_width_ = times(attention_.kv_heads, size);
-    qkv_ = loader.weights.linear({{"attn_q", query_width_}, {"attn_k", key_width_}, {"attn_v", key_width_}},
-                                 loader.width());
-    output_ = loader.weights.linear({{"attn_output", loader.width()}}, query_width_);
+    loader.layer() < loader.storing_layers() ? load_own_keys(loader) : borrow_keys(loader);
+    output_ = loader.output("attn_output", query_width_);
   }
 
+  // The projections are queries, keys, values and gates, of which only the first are always there.
   void forward(Step& step, Rows out, Rows in, Write write) const override {
-    const Rows qkv = step.scratch(qkv_.outputs());
-    const Heads heads = {.queries = qkv.columns(0, query_width_),
-                         .keys = qkv.columns(query_width_, key_width_),
-                         .values = qkv.columns(query_width_ + key_width_, key_width_)};
-    step.ops.linear(qkv, in, qkv_, Write::kReplace);
+    const Rows projected = step.scratch(projections_.outputs());
+    Heads heads = {.queries = projected.columns(0, query_width_)};
+    if (key_width_ > 0) {
+      heads.keys = projected.columns(query_width_, key_width_);
+      heads.values = projected.columns(query_width_ + key_width_, key_width_);
+    }
+    step.ops.linear(projected, in, projections_, Write::kReplace);
     step.ops.rope_store(heads, step.angles(rope_), attention_, step.batch());
     if (stores_last_keys_) step.keep_outputs();
 
     const Rows mixed = step.scratch(query_width_);
     step.ops.attention(mixed, step.fit(heads.queries), attention_, step.batch());
+    if (gated_) {
+      const Rows gates = step.fit(projected).columns(query_width_ + 2 * key_width_, query_width_);
+      step.ops.gate(mixed, mixed, gates, Activation::kSigmoid, 1, Write::kReplace);
+    }
     step.ops.linear(step.fit(out), mixed, output_, write);
   }
 
  private:
+  void load_own_keys(Loader& loader) {
+    const int size = attention_.key_size;
+    if (attention_.query_norm.width > 0) attention_.key_norm = loader.norm("attn_k_norm", size);
+    if (loader.family.value_norm) attention_.value_norm = {.width = size, .epsilon = loader.epsilon()};
+    loader.place_in_pages(attention_);
+    loader.last_stored[get<std::string>(loader.settings.values(), "layer_types")] = attention_;
+
+    key_width_ = times(attention_.kv_heads, size);
+    const bool keys_are_values = loader.settings.flag("attention_k_eq_v") && !loader.weights.has("attn_v");
+    std::vector<Weights::Taken> parts =
+        loader.weights.take({{"attn_q", (gated_ ? 2 : 1) * query_width_},
+                             {"attn_k", key_width_},
+                             {keys_are_values ? "attn_k" : "attn_v", key_width_}},
+                            loader.width(), "attn_qkv");
+    if (gated_) {
+      if (!parts[0].bias.empty()) fail("gated attention with a bias is not supported");
+      parts.push_back({"attn_gate", every(parts[0].matrix, 2 * size, size, size)});
+      parts[0].matrix = every(parts[0].matrix, 2 * size, 0, size);
+    }
+    projections_ = loader.weights.prepare(parts);
+  }
+
+  // From the last layer of the same type that has its own.
+  void borrow_keys(Loader& loader) {
+    const auto lender = loader.last_stored.find(get<std::string>(loader.settings.values(), "layer_types"));
+    if (gated_ || lender == loader.last_stored.end() || lender->second.key_size != attention_.key_size ||
+        lender->second.kv_heads != attention_.kv_heads || lender->second.heads != attention_.heads ||
+        lender->second.window != attention_.window) {
+      fail("layer {} shares keys, but no earlier layer has keys of its kind", loader.layer());
+    }
+    attention_.page_group = lender->second.page_group;
+    attention_.page_offset = lender->second.page_offset;
+    for (const char* role : {"attn_k", "attn_v", "attn_k_norm"}) loader.weights.names().skip(role);
+    projections_ = loader.weights.linear("attn_q", query_width_, loader.width());
+  }
+
   bool stores_last_keys_;
+  bool gated_;
   int rope_;
   int query_width_;
-  int key_width_;
+  int key_width_ = 0;
   Attention attention_;
-  Linear qkv_;
+  Linear projections_;
   Linear output_;
 };
 

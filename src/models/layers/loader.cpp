@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 namespace rushlight {
@@ -13,7 +14,31 @@ Activation Loader::activation() const {
   fail("the activation \"{}\" is not supported; silu, gelu_new and gelu_pytorch_tanh are", name);
 }
 
+Norm Loader::norm(const std::string& role, int size) const {
+  std::vector<float> factors = weights.values(role, size);
+  if (family.norms_add_one && format == Format::kSafetensors) {
+    for (float& factor : factors) factor += 1;
+  }
+  return {.width = size,
+          .epsilon = epsilon(),
+          .centered = family.centered_norms,
+          .weight = backend.prepare_vector(factors),
+          .bias = family.centered_norms ? weights.vector(role, size, "bias") : nullptr};
+}
+
+Linear Loader::output(const std::string& role, int columns) const {
+  Linear linear = weights.linear(role, width(), columns);
+  linear.scale = settings.number("residual_multiplier", 1);
+  return linear;
+}
+
+size_t Loader::place_in_state(size_t bytes) {
+  constexpr size_t kAlignment = 128;
+  return std::exchange(cache.state_bytes, cache.state_bytes + round_up(bytes, kAlignment));
+}
+
 int Loader::share_rope(const Rope& rope) {
+  if (rope.short_length > 0) cache.short_rope_length = rope.short_length;
   auto found = std::ranges::find(ropes, rope);
   if (found == ropes.end()) found = ropes.insert(found, rope);
   return static_cast<int>(found - ropes.begin());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "models/cache_shape.h"
 #include "models/layers/layer.h"
 #include "models/weights.h"
@@ -13,22 +15,41 @@ struct Loader {
   Backend& backend;
   Weights& weights;
   Settings settings;  // As the current layer sees them.
-  bool last_layer = false;
 
-  std::vector<float> rope_divisors;
   std::vector<Rope> ropes;
   CacheShape cache;
+  std::map<std::string, Attention> last_stored;  // By layer type, for layers that read another's keys.
 
+  int layer() const { return weights.names().layer().value_or(0); }
+  // How many layers, from the first, have keys or a state of their own.
+  int storing_layers() const {
+    return settings.size("num_hidden_layers") - settings.count("num_kv_shared_layers");
+  }
   int width() const { return settings.size("hidden_size"); }
-  Norm norm(const std::string& role, int size) const { return weights.norm(role, size, settings); }
+  float epsilon() const { return settings.number("rms_norm_eps"); }
   Activation activation() const;
+
+  Norm norm(const std::string& role, int size) const;
+  // A branch's last projection, back into the stream.
+  Linear output(const std::string& role, int columns) const;
+
   // The index of the rope in `ropes`.
   int share_rope(const Rope& rope);
   // Gives a layer its place in the pages of the layers with the same window.
   void place_in_pages(Attention& attention);
+  // The offset of that many bytes in each sequence's state.
+  size_t place_in_state(size_t bytes);
 };
 
+// The branches of the current layer of the model.
+std::vector<Branch> load_branches(Loader& loader);
+
 std::unique_ptr<Layer> load_attention(Loader& loader);
+std::unique_ptr<Layer> load_latent_attention(Loader& loader);
+std::unique_ptr<Layer> load_gated_delta(Loader& loader);
+std::unique_ptr<Layer> load_mamba2(Loader& loader);
 std::unique_ptr<Layer> load_mlp(Loader& loader);
+std::unique_ptr<Layer> load_shared_expert(Loader& loader);
+std::unique_ptr<Layer> load_experts(Loader& loader);
 
 }  // namespace rushlight

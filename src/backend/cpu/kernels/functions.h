@@ -35,6 +35,15 @@ KERNEL_INLINE Floats activate(Activation activation, Floats x) {
       return times_sigmoid(x, x);
     case Activation::kGeluTanh:  // (1 + tanh y) / 2 is the sigmoid of 2y.
       return times_sigmoid(x, x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
+    case Activation::kSigmoid:
+      return times_sigmoid(splat(1.0F), x);
+    case Activation::kTanh:
+      return hyperbolic_tangent(x);
+    case Activation::kClampedSwish:
+      x = -larger(splat(-kClampLimit), -x);
+      return times_sigmoid(x, x * kSwishSlope);
+    case Activation::kClampedPlusOne:
+      return larger(splat(-kClampLimit), -larger(splat(-kClampLimit), -x)) + 1.0F;
     case Activation::kNone:
       break;
   }

@@ -33,6 +33,15 @@ inline void put(Rows out, const float* sums, const float* factors, Write write) 
   }
 }
 
+inline void gate(float* out, const float* in, const float* gates, int width, Activation activation,
+                 float scale, Write write) {
+  for (int at = 0; at < width; at += kLanes) {
+    Floats values = load_first(in + at, width - at) * scale;
+    if (gates) values *= activate(activation, load_first(gates + at, width - at));
+    put_first(out + at, values, width - at, write);
+  }
+}
+
 // The sum of (value - center)^Power, in every lane.
 template <int Power>
 KERNEL_INLINE Floats moment(const float* values, int count, Floats center = Floats{}) {

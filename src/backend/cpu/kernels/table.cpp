@@ -3,6 +3,7 @@
 #include "backend/cpu/kernels/attention.h"
 #include "backend/cpu/kernels/probes.h"
 #include "backend/cpu/kernels/product.h"
+#include "backend/cpu/kernels/recurrence.h"
 
 namespace rushlight::cpu {
 namespace {
@@ -28,9 +29,12 @@ extern const Kernels RUSHLIGHT_TABLE = {
     .finish = finish,
     .put = put,
     .norm = normalize,
+    .gate = gate,
     .rotate = rotate,
     .store = store_head,
     .attend = attend,
+    .convolve = convolve,
+    .recur = recur,
     .probe_products = probe_products,
     .probe_memory = probe_memory,
 };
