@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,11 @@ void print_error(std::string_view text);
 
 std::string printable(std::string_view text);
 std::string format_bytes(std::uint64_t bytes);
+
+// Thrown when a command finds that it was called wrongly.
+struct WrongUsage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // Thrown when Ctrl-C ends the command.
 struct Interrupted {};

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "commands.h"
 #include "console.h"
 #include "input.h"
@@ -10,6 +13,19 @@
 // The commands that write replies: chat and complete.
 namespace rushlight::cli {
 namespace {
+
+constexpr std::string_view kHelp =
+    "/clear  starts over\n"
+    "/exit   leaves, as does Ctrl-D\n"
+    "/help   shows this\n"
+    "Ctrl-C stops a reply. A line that ends in a backslash goes on in the next.";
+
+// One word after a slash. A path such as /etc/hosts is a message.
+bool looks_like_command(std::string_view text) {
+  return text.starts_with('/') && std::ranges::all_of(text.substr(1), [](unsigned char letter) {
+           return std::isalnum(letter) || letter == '?' || letter == '-' || letter == '_';
+         });
+}
 
 std::string describe(const Reply& reply) {
   const Usage& usage = reply.usage;
@@ -59,12 +75,18 @@ void converse(const LanguageModel& model, const std::vector<Message>& opening, c
   messages.pop_back();
 
   print_note(fmt::format(
-      "{} ({}, {} threads)\nCtrl-C stops a reply, /clear starts over, and /exit or Ctrl-D leaves.",
+      "{} ({}, {} threads)\nCtrl-C stops a reply, /help lists the commands, and /exit or Ctrl-D leaves.",
       arguments.model, model.backend(), model.threads()));
-  LineEditor editor;
+  LineEditor editor({"/clear", "/exit", "/help"});
   for (std::optional<std::string> text; (text = editor.read_message()) && *text != "/exit";) {
-    if (*text == "/clear") messages = opening;
-    if (*text == "/clear" || text->empty()) continue;
+    if (*text == "/clear") {
+      messages = opening;
+    } else if (*text == "/help") {
+      print_note(kHelp);
+    } else if (looks_like_command(*text)) {
+      print_error(fmt::format("there is no command {}; /help lists them", *text));
+    }
+    if (text->empty() || looks_like_command(*text)) continue;
     messages.push_back(user_message(*text));
     try {
       const Reply reply = show(model.chat_stream(messages, options), arguments.json);
@@ -79,8 +101,22 @@ void converse(const LanguageModel& model, const std::vector<Message>& opening, c
   }
 }
 
-std::string prompt_of(const Arguments& arguments) {
-  std::string prompt = arguments.prompt ? *arguments.prompt : read_prompt();
+void check_output(const Arguments& arguments) {
+  if (arguments.generation.logprobs && !arguments.json)
+    throw WrongUsage("--logprobs are shown only with --json");
+}
+
+// What to do with text that is piped in beside -p.
+enum class Piped { kJoin, kRefuse };
+
+std::string prompt_of(const Arguments& arguments, Piped both) {
+  const bool given = arguments.prompt && *arguments.prompt != "-";
+  std::string prompt = given ? read_prompt_if_piped() : read_prompt();
+  if (given && !prompt.empty()) {
+    if (both == Piped::kRefuse) throw WrongUsage("give the text with -p or on standard input, not both");
+    prompt += "\n\n";
+  }
+  if (given) prompt += *arguments.prompt;
   if (prompt.empty()) throw Error("the prompt is empty; give one with -p or on standard input");
   return prompt;
 }
@@ -88,17 +124,19 @@ std::string prompt_of(const Arguments& arguments) {
 }  // namespace
 
 void run_chat(const Arguments& arguments) {
+  check_output(arguments);
   std::vector<Message> messages;
   if (arguments.system) messages.push_back(system_message(*arguments.system));
   const bool once = arguments.prompt || !isatty(STDIN_FILENO);
-  if (once) messages.push_back(user_message(prompt_of(arguments)));
+  if (once) messages.push_back(user_message(prompt_of(arguments, Piped::kJoin)));
   const LanguageModel model = LanguageModel::load(arguments.model, arguments.load);
   if (!once) return converse(model, messages, arguments);
   show_once(model.chat_stream(messages, arguments.generation), arguments.json);
 }
 
 void run_complete(const Arguments& arguments) {
-  const std::string prompt = prompt_of(arguments);
+  check_output(arguments);
+  const std::string prompt = prompt_of(arguments, Piped::kRefuse);
   const LanguageModel model = LanguageModel::load(arguments.model, arguments.load);
   show_once(model.complete_stream(prompt, arguments.generation), arguments.json);
 }

@@ -1,12 +1,16 @@
 #include "input.h"
 
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 
+#include "console.h"
 #include "rushlight/error.h"
 
 namespace rushlight::cli {
@@ -40,7 +44,22 @@ std::string read_text(const std::string& path) {
 
 std::string read_prompt() {
   std::string text = read_text("-");
-  return text.erase(text.find_last_not_of('\n') + 1);
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+std::string read_prompt_if_piped() {
+  constexpr int kWaitMilliseconds = 200;
+  struct stat status{};
+  if (fstat(STDIN_FILENO, &status) != 0) return {};
+  // Some parents, such as Node.js, make their pipes from sockets.
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode)) return {};
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  if (poll(&input, 1, kWaitMilliseconds) > 0) return read_prompt();
+  print_note(fmt::format(
+      "Nothing came on standard input in {} ms, so -p is used alone. To wait for input, use -p - or no -p.",
+      kWaitMilliseconds));
+  return {};
 }
 
 }  // namespace rushlight::cli

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <csignal>
 
 #include "commands.h"
@@ -15,6 +16,32 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 constexpr const char* kDefaultChatModel = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+
+// CLI11's own conversion reads 010 as octal, nothing as zero, and too much as the most that fits.
+template <class T>
+T parse_number(const std::string& flag, std::string_view text) {
+  T number{};
+  const size_t sign = text.starts_with('+') && !text.starts_with("+-") ? 1 : 0;
+  const auto [end, error] = std::from_chars(text.begin() + sign, text.end(), number);
+  if (error == std::errc() && end == text.end()) return number;
+  const std::string wanted =
+      std::is_integral_v<T> ? fmt::format("a {}-bit integer", 8 * sizeof(T)) : "a number";
+  throw CLI::ValidationError(fmt::format("{} must be {}, not \"{}\"", flag, wanted, text));
+}
+
+// Makes every numeric option of a command plain decimal.
+void require_decimals(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    const std::string flag = option->get_name();
+    const std::string type = option->get_type_name();
+    if (type.starts_with("INT") || type.starts_with("UINT")) {
+      option->transform(
+          [flag](const std::string& text) { return std::to_string(parse_number<std::int64_t>(flag, text)); });
+    } else if (type.starts_with("FLOAT")) {
+      option->each([flag](const std::string& text) { parse_number<float>(flag, text); });
+    }
+  }
+}
 
 template <class T>
 CLI::Option* add_option(CLI::App& command, const std::string& flag, std::optional<T>& target,
@@ -40,10 +67,16 @@ CLI::Option* add_option(CLI::App& command, const std::string& flag, std::optiona
 
 CLI::Option* add_option(CLI::App& command, const std::string& flag,
                         std::optional<std::map<Token, float>>& target, const std::string& help) {
-  using Pairs = std::vector<std::pair<Token, float>>;
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
   return command
       .add_option_function<Pairs>(
-          flag, [&target](const Pairs& pairs) { target.emplace(pairs.begin(), pairs.end()); }, help)
+          flag,
+          [&target, flag](const Pairs& pairs) {
+            target.emplace();
+            for (const auto& [token, bias] : pairs)
+              (*target)[parse_number<Token>(flag, token)] = parse_number<float>(flag, bias);
+          },
+          help)
       ->delimiter('=')
       ->allow_extra_args(false)
       ->type_name("ID=BIAS");
@@ -81,7 +114,12 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
   command.add_option("--revision", options.revision, "A branch, tag or commit on the hub");
   command.add_option("--tokenizer", options.tokenizer, "Another model's tokenizer");
   add_parsed(
-      command, "--chat-template", [&](const std::string& path) { options.chat_template = read_text(path); },
+      command, "--chat-template",
+      [&](const std::string& path) {
+        options.chat_template = read_text(path);
+        if (options.chat_template.find_first_not_of(" \t\n") == std::string::npos)
+          throw Error(fmt::format("the chat template in {} is empty", path));
+      },
       "A file with a Jinja template to use instead of the model's")
       ->type_name("FILE");
   command.add_flag("--prefix-cache,!--no-prefix-cache", options.prefix_cache,
@@ -99,6 +137,7 @@ void add_generation_options(CLI::App& command, GenerationOptions& options) {
 void declare_commands(CLI::App& app, Arguments& arguments) {
   const auto command = [&](const char* name, const char* help, void (*run)(const Arguments&)) -> CLI::App& {
     CLI::App& added = *app.add_subcommand(name, help)->callback([&arguments, run] {
+      as_usage([&] { arguments.load.check(); });
       as_usage([&] { arguments.generation.check(); });
       run(arguments);
     });
@@ -119,7 +158,7 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
     arguments.model = kDefaultChatModel;
     if (arguments.load.quantize == Quantize::kNone) arguments.load.quantize = Quantize::kQ8;
   });
-  add_option(chat, "-p,--prompt", arguments.prompt, "The one message to answer");
+  add_option(chat, "-p,--prompt", arguments.prompt, "The one message to answer, after any piped text");
   add_option(chat, "--system", arguments.system, "The system prompt");
 
   CLI::App& complete = command("complete", "Continue raw text, from -p or standard input", run_complete);
@@ -163,6 +202,7 @@ int run(int count, char** words) {
   Arguments arguments;
   arguments.load.progress = progress_bar();
   declare_commands(app, arguments);
+  for (CLI::App* command : app.get_subcommands({})) require_decimals(*command);
   try {
     app.parse(count, words);
     if (!app.get_subcommands().empty()) return 0;
@@ -170,6 +210,9 @@ int run(int count, char** words) {
     return kWrongUsage;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
+  } catch (const WrongUsage& error) {
+    print_error(error.what());
+    return kWrongUsage;
   } catch (const Interrupted&) {
     std::signal(SIGINT, SIG_DFL);  // Dying of the signal tells a calling shell to stop too.
     std::raise(SIGINT);

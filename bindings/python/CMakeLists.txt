@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_compile_definitions(_core PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE rushlight)
 install(TARGETS _core LIBRARY DESTINATION rushlight)
 

@@ -13,12 +13,12 @@ void bind_chat_template(nb::module_& module) {
       .def("__init__",
            [](ChatTemplate* self, const nb::bytes& source) {
              const std::string_view text(source.c_str(), source.size());
-             const nb::gil_scoped_release released;
+             const ReleaseGil released;
              new (self) ChatTemplate(text);
            })
       .def("render", [](const ChatTemplate& self, const nb::bytes& variables) {
         const Json json{std::string(variables.c_str(), variables.size())};
-        const nb::gil_scoped_release released;
+        const ReleaseGil released;
         return self.render(json);
       });
 }

@@ -15,22 +15,14 @@ namespace {
 
 namespace nb = nanobind;
 
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
-
-// Call without the GIL. It raises KeyboardInterrupt after Ctrl-C.
-void check_signals() {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 void wait_for_delta(const ReplyStream& stream) {
   while (!stream.wait(std::chrono::milliseconds(100))) check_signals();
 }
 
-LanguageModel load(const std::filesystem::path& reference, std::string options_json, nb::object progress) {
+LanguageModel load(const std::filesystem::path& reference, std::string options_json, nb::handle progress) {
   LoadOptions options = LoadOptions::from_json({std::move(options_json)});
-  options.progress = hub_options({}, std::move(progress)).progress;
-  const nb::gil_scoped_release released;
+  options.progress = hub_options({}, progress).progress;
+  const ReleaseGil released;
   return LanguageModel::load(reference, options);
 }
 
@@ -51,7 +43,7 @@ std::string render(const LanguageModel& model, std::string messages, std::string
 nb::ndarray<nb::numpy, float> logits(const LanguageModel& model, const std::vector<Token>& tokens) {
   auto values = std::make_unique<std::vector<float>>();
   {
-    const nb::gil_scoped_release released;
+    const ReleaseGil released;
     *values = model.logits(tokens, check_signals);
   }
   float* data = values->data();
@@ -73,15 +65,15 @@ std::string finish(ReplyStream& stream) { return stream.finish(check_signals).to
 
 void bind_language_model(nb::module_& module) {
   nb::class_<ReplyStream>(module, "ReplyStream")
-      .def("next", &next, ReleaseGil())
-      .def("finish", &finish, ReleaseGil())
+      .def("next", &next, WithoutGil())
+      .def("finish", &finish, WithoutGil())
       .def("cancel", &ReplyStream::cancel);
 
   nb::class_<LanguageModel>(module, "LanguageModel")
       .def_static("load", &load, nb::arg("reference"), nb::arg("options"), nb::arg("progress").none())
-      .def("chat_stream", &chat_stream, ReleaseGil())
-      .def("complete_stream", &complete_stream, ReleaseGil())
-      .def("render", &render, ReleaseGil())
+      .def("chat_stream", &chat_stream, WithoutGil())
+      .def("complete_stream", &complete_stream, WithoutGil())
+      .def("render", &render, WithoutGil())
       .def("logits", &logits)
       .def("tokenizer", &LanguageModel::tokenizer)
       .def("vocabulary_size", &LanguageModel::vocabulary_size)

@@ -86,6 +86,8 @@ struct LoadOptions {
 
   // From an object with the names above, or those of generation options in place of `defaults`.
   static LoadOptions from_json(const Json& object);
+  // Fails, naming the option, if one would be wrong for any model. Loading does this first.
+  void check() const;
 };
 
 }  // namespace rushlight

@@ -76,11 +76,19 @@ class ReplyStream {
   int dropped_messages() const;
 
   struct Iterator {
-    ReplyStream* stream;
+    using value_type = Delta;
+    using difference_type = std::ptrdiff_t;
+
+    ReplyStream* stream = nullptr;
     std::optional<Delta> delta;
 
     const Delta& operator*() const { return *delta; }
-    void operator++() { delta = stream->next(); }
+    const Delta* operator->() const { return &*delta; }
+    Iterator& operator++() {
+      delta = stream->next();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
     bool operator==(std::default_sentinel_t) const { return !delta; }
   };
   Iterator begin() { return {this, next()}; }

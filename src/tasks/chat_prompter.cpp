@@ -65,8 +65,7 @@ ChatPrompter::Result ChatPrompter::prompt(const std::vector<Message>& messages,
   const json::array all = messages_to_json(messages);
   const json::object variables = variables_of(options);
   Result whole = render(all, variables);
-  const int room =
-      context - std::clamp(options.max_tokens.value_or(context / 4), 1, std::max(1, context / 2));
+  const int room = context - std::max(1, std::min(options.max_tokens.value_or(context), context / 4));
   if (!options.truncate.value_or(false) || std::ssize(whole.tokens) <= room) return whole;
 
   // A turn starts at a user's message. Instructions stay, wherever they stand.

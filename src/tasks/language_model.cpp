@@ -136,8 +136,7 @@ struct LanguageModel::Loaded {
 };
 
 LanguageModel LanguageModel::load(const std::string& reference, const LoadOptions& options) {
-  if (options.device != "auto" && options.device != "cpu")
-    fail("device must be auto or cpu, not \"{}\"", options.device);
+  options.check();
   const int threads = choose_threads(options);
   const Checkpoint checkpoint =
       open_checkpoint(resolve(reference, Need::kModel, {options.revision, options.progress}));

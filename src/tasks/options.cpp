@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/thread_pool.h"
 #include "base/utf8.h"
 
 namespace rushlight {
@@ -113,6 +114,13 @@ GenerationOptions with_defaults(GenerationOptions options, const GenerationOptio
     if (!(options.*member)) options.*member = defaults.*member;
   });
   return options;
+}
+
+void LoadOptions::check() const {
+  if (device != "auto" && device != "cpu") fail("device must be auto or cpu, not \"{}\"", device);
+  check_range("threads", threads, 1, kMaxThreads);
+  if (context && *context < 2) fail("context must be at least 2 tokens, not {}", *context);
+  defaults.check();
 }
 
 void GenerationOptions::check() const {

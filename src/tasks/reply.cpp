@@ -1,9 +1,13 @@
 #include "rushlight/reply.h"
 
+#include <ranges>
+
 #include "tasks/generation.h"
 
 namespace rushlight {
 namespace {
+
+static_assert(std::ranges::input_range<ReplyStream>);
 
 json::array logprobs_to_json(const std::vector<TokenLogprob>& logprobs) {
   json::array list;

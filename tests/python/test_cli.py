@@ -65,6 +65,35 @@ def test_complete_takes_every_kind_of_option():
     assert len(document["logprobs"][0]["top"]) == 2
 
 
+def first_token(*arguments, stdin=b""):
+    """Its log-probability tells one prompt from another."""
+    out, _ = run(*arguments, "--json", "--logprobs", 0, "--max-tokens", 1, "--temperature", 0, stdin=stdin)
+    return json.loads(out)["logprobs"]
+
+
+def test_piped_text_beside_a_prompt():
+    joined = first_token("chat", SMALL, "-p", "Some text\n\nWhy?")
+    assert first_token("chat", SMALL, "-p", "Why?", stdin=b"Some text\n") == joined
+    assert first_token("chat", SMALL, "-p", "-", stdin=b"Some text\n\nWhy?") == joined
+    assert "not both" in run("complete", SMALL, "-p", "Hi", stdin=b"text", status=2)[1]
+
+
+def test_an_idle_pipe_does_not_hang():
+    command = [PROGRAM, "complete", SMALL, "-p", "Hi", "--max-tokens", "1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.wait(60) == 0
+        assert b"-p is used alone" in process.stderr.read()
+
+
+def test_only_one_line_end_is_stripped():
+    assert first_token("complete", SMALL, stdin=b"Hi\n\n") == first_token("complete", SMALL, "-p", "Hi\n")
+
+
+def test_numbers_are_decimal():
+    out, _ = run("complete", SMALL, "-p", "Hi", "--max-tokens", "010", "--logit-bias", "0100=99", "--json")
+    assert json.loads(out)["token_ids"] == [100] * 10
+
+
 def test_tokenize(tmp_path):
     tokenizer, file = rl.Tokenizer(SMALL), tmp_path / "a téxt.txt"
     file.write_bytes("\ufeffHello\r\nwörld".encode())
@@ -101,6 +130,14 @@ def test_bench():
         (["chat", SMALL, "--temperature", "hot"], 2, "temperature"),
         (["chat", SMALL, "--top-p", "7", "-p", "Hi"], 2, "top_p must be from 0 to 1"),
         (["chat", SMALL, "--quantize", "q3"], 2, "quantize must be"),
+        (["chat", SMALL, "--temperature", ""], 2, "--temperature must be a number"),
+        (["chat", SMALL, "--seed", "9" * 20], 2, "--seed must be a 64-bit integer"),
+        (["chat", SMALL, "--max-tokens", "9" * 10], 2, "--max-tokens"),
+        (["chat", SMALL, "--chat-template", os.devnull], 2, "is empty"),
+        (["chat", SMALL, "--logprobs", "1", "-p", "Hi"], 2, "only with --json"),
+        (["chat", SMALL, "--threads", "0"], 2, "threads must be from 1"),
+        (["chat", SMALL, "--device", "gpu"], 2, "device must be"),
+        (["chat", SMALL, "-c", "1"], 2, "context must be at least 2"),
         (["chat", "./absent.gguf", "-p", "Hi"], 1, "absent.gguf"),
         (["chat", SMALL], 1, "prompt is empty"),
         (
@@ -133,6 +170,25 @@ def test_pasted_lines_are_one_message():
     session = terminal("chat", SMALL, *GREEDY)
     expected = rl.LanguageModel(SMALL).chat([{"role": "user", "content": "größe\n\t歪\nend"}], max_tokens=1)
     assert say(session, "größe\r\t歪\rend\r")[1] == expected.usage.prompt_tokens
+
+
+def test_commands_never_reach_the_model():
+    session = terminal("chat", SMALL, *GREEDY)
+    _, alone = say(session, QUESTION + "\r")
+    session.sendline("/exti")
+    session.expect("no command /exti")
+    session.send(f"/help\r/clear\r{QUESTION}\r/exit\r")
+    session.expect("starts over")
+    session.expect(pexpect.EOF)
+    assert re.findall(r"prompt: (\d+) tokens", session.before) == [str(alone)]
+
+
+def test_editing_keys():
+    home, end, delete, word_left, word_right = "\x1b[1~", "\x1b[4~", "\x1b[3~", "\x1b[1;5D", "\x1b[1;5C"
+    session = terminal("chat", SMALL)
+    session.expect("> ")
+    session.send(f"xbc{word_left}{delete}a{home}/{word_right}d{home}{end}e\r")
+    session.expect("no command /abcde;")
 
 
 def test_ctrl_c_stops_only_the_reply():

@@ -3,8 +3,13 @@
 import math
 import os
 import signal
+import subprocess
+import sys
 import threading
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +126,13 @@ def test_the_context_is_never_passed_silently():
     assert len(model.tokenizer.encode(model.render(messages[:1] + messages[dropped - 1 :]))) > 120
 
 
+def test_a_generous_max_tokens_drops_no_history_that_fits():
+    model = rl.LanguageModel(SMALL, context=100)
+    messages = [*QUESTION, {"role": "assistant", "content": "Paris."}, *QUESTION]
+    assert 50 < len(model.tokenizer.encode(model.render(messages))) <= 75
+    assert model.render(messages, truncate=True, max_tokens=1000) == model.render(messages)
+
+
 def test_the_next_turn_reuses_the_last_unless_its_key_differs(model):
     first = model.chat(QUESTION, **GREEDY, cache_key="ada")
     messages = [*QUESTION, {"role": "assistant", "content": first.text}, {"role": "user", "content": "Why?"}]
@@ -203,8 +215,65 @@ def test_bad_messages(model, messages, message):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "message"), [("", "empty"), ([-1], "outside"), ([49152], "outside"), (3.5, "integers")]
+    ("prompt", "message"),
+    [("", "empty"), ([-1], "outside"), ([49152], "outside"), (3.5, "integers"), (b"hello", "not bytes")],
 )
 def test_bad_prompts(model, prompt, message):
     with pytest.raises(rl.Error, match=message):
         model.complete(prompt)
+
+
+def test_banning_every_token_is_an_error(model):
+    with pytest.raises(rl.Error, match="no token"):
+        model.complete("Hi", max_tokens=1, logit_bias=dict.fromkeys(range(model.vocabulary_size), -math.inf))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda _: rl.LanguageModel(None),
+        lambda _: rl.LanguageModel("a\0b"),
+        lambda _: rl.LanguageModel(SMALL, progress=True),
+        lambda _: rl.Tokenizer(SMALL, revision=3),
+        lambda _: rl.pull(7),
+        lambda _: rl.remove_cached(None),
+        lambda tokenizer: tokenizer.encode("a", add_special_tokens=0),
+        lambda tokenizer: tokenizer.decode([1], skip_special_tokens=None),
+        lambda tokenizer: tokenizer.encode_batch(None),
+    ],
+)
+def test_arguments_of_the_wrong_type(model, call):
+    with pytest.raises(rl.Error, match="must be"):
+        call(model.tokenizer)
+
+
+def test_closing_a_stream_cancels_it(model):
+    with closing(model.complete_stream("Once", ignore_eos=True)) as stream:
+        next(stream)
+    assert stream.finish().finish_reason == "cancelled"
+
+
+def test_version():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert rl.__version__ == project["version"]
+
+
+def test_python_exits_while_daemon_threads_are_in_the_library():
+    script = f"""
+import threading, time, rushlight
+model = rushlight.LanguageModel("{SMALL}")
+def repeat(work):
+    while True: work()
+for work in (
+    lambda: list(model.complete_stream("a", ignore_eos=True)),
+    lambda: model.complete("a", ignore_eos=True),
+    lambda: model.complete("a", max_tokens=1),
+    lambda: model.tokenizer.encode("a b c " * 3000),
+):
+    threading.Thread(target=repeat, args=[work], daemon=True).start()
+time.sleep(0.3)
+"""
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(rl.__file__).parents[1], capture_output=True, timeout=60
+    )
+    assert (result.returncode, result.stderr) == (0, b"")

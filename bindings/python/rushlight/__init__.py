@@ -1,6 +1,6 @@
 """Language models inside your own process."""
 
-from ._core import Error
+from ._core import Error, __version__
 from .chat_template import ChatTemplate
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
 from .language_model import LanguageModel
@@ -21,6 +21,7 @@ __all__ = [
     "TokenLogprob",
     "Tokenizer",
     "Usage",
+    "__version__",
     "list_cached",
     "locate",
     "pull",

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from .hub import Progress
 
+__version__: str
+
 class Error(Exception): ...
 
 class ChatTemplate:

@@ -4,10 +4,19 @@ import json
 import math
 import operator
 import os
-from collections.abc import Iterable, Mapping
-from typing import SupportsIndex
+from collections.abc import Callable, Iterable, Mapping
+from typing import SupportsIndex, TypeVar
 
 from ._core import Error
+
+T = TypeVar("T")
+
+Progress = Callable[[str, int, int], object]
+"""Called with a file's name, the bytes done and the bytes in all, several times a second."""
+
+
+def _refusal(subject: str, wanted: str, value: object) -> Error:
+    return Error(f"{subject} must be {wanted}, not {type(value).__name__}")
 
 
 def _plain(value: object) -> object:
@@ -29,13 +38,15 @@ def to_json(value: object, subject: str) -> str:
 
 def options_to_json(options: Mapping[str, object]) -> str:
     if isinstance(biases := options.get("logit_bias"), Mapping):
-        # JSON has no infinity, and the lowest float bans a token as surely.
-        finite = {str(token): -3e38 if bias == -math.inf else bias for token, bias in biases.items()}
+        # JSON has no infinity, but this becomes one as a 32-bit float.
+        finite = {str(token): -1e300 if bias == -math.inf else bias for token, bias in biases.items()}
         options = {**options, "logit_bias": finite}
     return to_json(options, "the options")
 
 
 def to_text(text: str, subject: str) -> str:
+    if not isinstance(text, str):
+        raise _refusal(subject, "a str", text)
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -43,10 +54,57 @@ def to_text(text: str, subject: str) -> str:
     return text
 
 
+def to_utf8(text: str, subject: str) -> bytes:
+    """A lone surrogate passes here, for the library to refuse with its offset."""
+    if not isinstance(text, str):
+        raise _refusal(subject, "a str", text)
+    return text.encode(errors="surrogatepass")
+
+
+def to_flag(flag: bool, subject: str) -> bool:
+    if not isinstance(flag, bool):
+        raise _refusal(subject, "True or False", flag)
+    return flag
+
+
+def to_list(items: Iterable[T], subject: str, wanted: str) -> list[T]:
+    """Text, bytes and mappings can be iterated too, but never mean a list."""
+    if isinstance(items, str | bytes | bytearray | memoryview | Mapping):
+        raise _refusal(subject, wanted, items)
+    try:
+        iterator = iter(items)
+    except TypeError:
+        raise _refusal(subject, wanted, items) from None
+    return list(iterator)
+
+
+def to_reference(reference: str | os.PathLike[str]) -> str:
+    try:
+        path = os.fsencode(reference)
+    except (TypeError, UnicodeEncodeError) as error:
+        raise Error(f"the model must be a hub id or a path: {error}") from error
+    if b"\0" in path:
+        raise Error(f"the model must be a hub id or a path, not {reference!r}")
+    return os.fsdecode(path)
+
+
+def to_progress(progress: Progress | None) -> Progress | None:
+    if progress is not None and not callable(progress):
+        raise _refusal("progress", "a function", progress)
+    return progress
+
+
+def hub_arguments(
+    reference: str | os.PathLike[str], revision: str | None, progress: Progress | None
+) -> tuple[str, str, Progress | None]:
+    revision = "" if revision is None else to_text(revision, "revision")
+    return to_reference(reference), revision, to_progress(progress)
+
+
 def to_ids(ids: Iterable[SupportsIndex], vocabulary_size: int) -> list[int]:
     """`ids` as Python's integers, which can be too large to hand to the library."""
     try:
-        numbers = list(map(operator.index, ids))
+        numbers = list(map(operator.index, to_list(ids, "token ids", "a list of integers")))
     except TypeError as error:
         raise Error(f"token ids must be a list of integers: {error}") from error
     if (widest := max(numbers, key=abs, default=0)).bit_length() > 31:

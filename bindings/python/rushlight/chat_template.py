@@ -1,17 +1,14 @@
 """Jinja chat templates."""
 
 from . import _core
-from ._values import to_json
+from ._values import to_json, to_utf8
 
 
 class ChatTemplate:
     """A Jinja chat template, which renders as it does in Hugging Face `transformers`."""
 
     def __init__(self, source: str) -> None:
-        if not isinstance(source, str):
-            raise _core.Error(f"a chat template must be a str, not {type(source).__name__}")
-        # A lone surrogate passes here, to be refused with its offset.
-        self._native = _core.ChatTemplate(source.encode(errors="surrogatepass"))
+        self._native = _core.ChatTemplate(to_utf8(source, "a chat template"))
 
     def render(self, /, **variables: object) -> str:
         """The prompt for `messages`, `tools`, `add_generation_prompt` or any other JSON values."""

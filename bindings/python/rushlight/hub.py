@@ -1,14 +1,12 @@
 """Downloads, and the cache that is shared with huggingface_hub."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import _core
-
-Progress = Callable[[str, int, int], object]
-"""Called with a file's name, the bytes done and the bytes in all, several times a second."""
+from ._values import Progress as Progress
+from ._values import hub_arguments, to_text
 
 
 @dataclass(frozen=True)
@@ -28,14 +26,14 @@ def pull(
     `reference` is a path, `org/name`, `org/name@file.gguf` or `org/name:Q4_K_M`. Ctrl-C, or an exception
     from `progress`, stops the download; the next call resumes it.
     """
-    return _core.pull(reference, revision or "", progress)
+    return _core.pull(*hub_arguments(reference, revision, progress))
 
 
 def locate(
     reference: str | os.PathLike[str], *, revision: str | None = None, progress: Progress | None = None
 ) -> Path:
     """Like `pull`, as loading does it: a cached model is used without asking the hub for a newer one."""
-    return _core.locate(reference, revision or "", progress)
+    return _core.locate(*hub_arguments(reference, revision, progress))
 
 
 def list_cached() -> list[CachedModel]:
@@ -45,4 +43,4 @@ def list_cached() -> list[CachedModel]:
 
 def remove_cached(reference: str) -> int:
     """Delete a repository, or one GGUF model of it, from the cache, and return the bytes freed."""
-    return _core.remove_cached(reference)
+    return _core.remove_cached(to_text(reference, "the model"))

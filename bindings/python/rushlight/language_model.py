@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, SupportsIndex, Unpack
 
 from . import _core
-from ._values import options_to_json, to_ids, to_json, to_text
+from ._values import options_to_json, to_ids, to_json, to_progress, to_reference, to_text
 from .hub import Progress
 from .options import GenerationOptions, LoadOptions
 from .reply import Reply, ReplyStream
@@ -37,7 +37,9 @@ class LanguageModel:
         progress: Progress | None = None,
         **options: Unpack[LoadOptions],
     ) -> None:
-        self._native = _core.LanguageModel.load(reference, options_to_json(options), progress)
+        self._native = _core.LanguageModel.load(
+            to_reference(reference), options_to_json(options), to_progress(progress)
+        )
         self.tokenizer = Tokenizer._wrap(self._native.tokenizer())
 
     @property

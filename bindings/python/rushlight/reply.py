@@ -83,6 +83,10 @@ class ReplyStream:
         """End the reply within a step. Any thread may call this."""
         self._native.cancel()
 
+    def close(self) -> None:
+        """The same as `cancel`, under the name that generators and `contextlib.closing` use."""
+        self.cancel()
+
     def __enter__(self) -> "ReplyStream":
         return self
 

@@ -5,14 +5,8 @@ from collections.abc import Iterable
 from typing import SupportsIndex
 
 from . import _core
-from ._values import to_ids
+from ._values import hub_arguments, to_flag, to_ids, to_list, to_utf8
 from .hub import Progress
-
-
-def _utf8(text: str) -> bytes:
-    if not isinstance(text, str):
-        raise _core.Error(f"the text must be a str, not {type(text).__name__}")
-    return text.encode(errors="surrogatepass")
 
 
 class Tokenizer:
@@ -28,7 +22,7 @@ class Tokenizer:
         revision: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._native = _core.Tokenizer.load(reference, revision or "", progress)
+        self._native = _core.Tokenizer.load(*hub_arguments(reference, revision, progress))
 
     @classmethod
     def _wrap(cls, native: _core.Tokenizer) -> "Tokenizer":
@@ -42,21 +36,26 @@ class Tokenizer:
 
     def encode(self, text: str, add_special_tokens: bool = True) -> list[int]:
         """The ids of `text`. Markers in it, such as `<|im_end|>`, become control tokens."""
-        return self._native.encode(_utf8(text), add_special_tokens)
+        return self._native.encode(
+            to_utf8(text, "the text"), to_flag(add_special_tokens, "add_special_tokens")
+        )
 
     def encode_batch(self, texts: Iterable[str], add_special_tokens: bool = True) -> list[list[int]]:
         """The ids of each text, with no padding."""
-        if isinstance(texts, str):
-            raise _core.Error("encode_batch takes a list of texts, not one str; use encode")
-        return self._native.encode_batch([_utf8(text) for text in texts], add_special_tokens)
+        encoded = [to_utf8(text, "the text") for text in to_list(texts, "texts", "a list of texts")]
+        return self._native.encode_batch(encoded, to_flag(add_special_tokens, "add_special_tokens"))
 
     def decode(self, ids: Iterable[SupportsIndex], skip_special_tokens: bool = False) -> str:
         """The text of `ids`. Bytes that make no whole character become U+FFFD."""
-        return self._native.decode(to_ids(ids, len(self)), skip_special_tokens)
+        return self._native.decode(
+            to_ids(ids, len(self)), to_flag(skip_special_tokens, "skip_special_tokens")
+        )
 
     def offsets(self, text: str, add_special_tokens: bool = True) -> list[tuple[int, int]]:
         """For each id of `encode`, its (start, end) in `text`; (0, 0) for tokens added around the text."""
-        return self._native.offsets(_utf8(text), add_special_tokens)
+        return self._native.offsets(
+            to_utf8(text, "the text"), to_flag(add_special_tokens, "add_special_tokens")
+        )
 
     def spelling(self, token: SupportsIndex) -> str:
         """A token as the vocabulary writes it, such as `Ġthe`."""
