@@ -16,6 +16,7 @@ struct Arguments {
 
   std::optional<std::string> prompt;
   std::optional<std::string> system;
+  std::optional<std::string> jsonl;
   std::string file = "-";
 
   bool add_special_tokens = true;

@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "console.h"
 #include "input.h"
+#include "json_lines.h"
 #include "line_editor.h"
 #include "rushlight/language_model.h"
 
@@ -124,6 +125,7 @@ std::string prompt_of(const Arguments& arguments, Piped both) {
 }  // namespace
 
 void run_chat(const Arguments& arguments) {
+  if (arguments.jsonl) return answer_json_lines(arguments, Task::kChat);
   check_output(arguments);
   std::vector<Message> messages;
   if (arguments.system) messages.push_back(system_message(*arguments.system));
@@ -135,6 +137,7 @@ void run_chat(const Arguments& arguments) {
 }
 
 void run_complete(const Arguments& arguments) {
+  if (arguments.jsonl) return answer_json_lines(arguments, Task::kComplete);
   check_output(arguments);
   const std::string prompt = prompt_of(arguments, Piped::kRefuse);
   const LanguageModel model = LanguageModel::load(arguments.model, arguments.load);

@@ -192,7 +192,14 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
       ->check(CLI::Range(1, 1000));
 
   for (CLI::App* loading : {&chat, &complete, &bench}) add_load_options(*loading, arguments.load);
-  for (CLI::App* generating : {&chat, &complete}) add_generation_options(*generating, arguments.generation);
+  for (CLI::App* generating : {&chat, &complete}) {
+    add_option(*generating, "--jsonl", arguments.jsonl,
+               "Answer a request on each line of this file, or of - for standard input")
+        ->type_name("FILE")
+        ->group("Options")
+        ->excludes("--prompt");
+    add_generation_options(*generating, arguments.generation);
+  }
 }
 
 int run(int count, char** words) {

@@ -9,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "doorbell.h"
 
 namespace rushlight::python {
 namespace {
@@ -33,6 +34,33 @@ ReplyStream chat_stream(const LanguageModel& model, std::string messages, std::s
 
 ReplyStream complete_stream(const LanguageModel& model, const Prompt& prompt, std::string options) {
   return model.complete_stream(prompt, GenerationOptions::from_json({std::move(options)}));
+}
+
+std::vector<std::string> documents_of(std::vector<Reply> replies) {
+  std::vector<std::string> documents;
+  documents.reserve(replies.size());
+  for (Reply& reply : replies) documents.push_back(std::exchange(reply, {}).to_json().text);
+  return documents;
+}
+
+std::vector<std::string> chat_batch(const LanguageModel& model, std::vector<std::string> documents,
+                                    std::string options) {
+  std::vector<std::vector<Message>> conversations;
+  for (std::string& document : documents) {
+    try {
+      conversations.push_back(messages_from_json({std::move(document)}));
+    } catch (const Error& error) {
+      throw Error("input " + std::to_string(conversations.size()) + ": " + error.what());
+    }
+  }
+  return documents_of(
+      model.chat_batch(conversations, GenerationOptions::from_json({std::move(options)}), check_signals));
+}
+
+std::vector<std::string> complete_batch(const LanguageModel& model, const std::vector<Prompt>& prompts,
+                                        std::string options) {
+  return documents_of(
+      model.complete_batch(prompts, GenerationOptions::from_json({std::move(options)}), check_signals));
 }
 
 std::string render(const LanguageModel& model, std::string messages, std::string options) {
@@ -61,18 +89,37 @@ std::optional<std::string> next(ReplyStream& stream) {
 
 std::string finish(ReplyStream& stream) { return stream.finish(check_signals).to_json().text; }
 
+// A stream may ring after its loop has gone, so the two share the doorbell.
+struct SharedDoorbell {
+  std::shared_ptr<Doorbell> bell = std::make_shared<Doorbell>();
+};
+
+template <void (ReplyStream::*kWatch)(std::function<void()>)>
+void ring_on(ReplyStream& stream, const SharedDoorbell& shared, std::uint64_t ticket) {
+  (stream.*kWatch)([bell = shared.bell, ticket] { bell->ring(ticket); });
+}
+
 }  // namespace
 
 void bind_language_model(nb::module_& module) {
+  nb::class_<SharedDoorbell>(module, "Doorbell")
+      .def(nb::init<>())
+      .def("fileno", [](const SharedDoorbell& self) { return self.bell->descriptor(); })
+      .def("answer", [](const SharedDoorbell& self) { return self.bell->answer(); });
+
   nb::class_<ReplyStream>(module, "ReplyStream")
       .def("next", &next, WithoutGil())
       .def("finish", &finish, WithoutGil())
+      .def("ring_on_delta", &ring_on<&ReplyStream::on_delta>)
+      .def("ring_on_end", &ring_on<&ReplyStream::on_end>)
       .def("cancel", &ReplyStream::cancel);
 
   nb::class_<LanguageModel>(module, "LanguageModel")
       .def_static("load", &load, nb::arg("reference"), nb::arg("options"), nb::arg("progress").none())
       .def("chat_stream", &chat_stream, WithoutGil())
       .def("complete_stream", &complete_stream, WithoutGil())
+      .def("chat_batch", &chat_batch, WithoutGil())
+      .def("complete_batch", &complete_batch, WithoutGil())
       .def("render", &render, WithoutGil())
       .def("logits", &logits)
       .def("tokenizer", &LanguageModel::tokenizer)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,6 +19,27 @@ namespace rushlight {
 // Raw text, in which markers are control tokens, or token ids.
 using Prompt = std::variant<std::string, std::vector<Token>>;
 
+// A chat or a completion.
+struct Request {
+  std::variant<std::vector<Message>, Prompt> input;
+  GenerationOptions options;
+};
+
+// Any number of requests, which need not all be in memory. Its functions run on the caller's thread, and an
+// exception from one cancels the whole batch.
+struct RequestBatch {
+  size_t size = 0;
+  // Asked for each request twice: to check it, and to start it.
+  std::function<Request(size_t index)> request;
+  // Given the replies in input order, each as soon as it and those before it are done.
+  std::function<void(size_t index, Reply reply)> deliver;
+  // What errors call a request.
+  std::function<std::string(size_t index)> name = [](size_t index) {
+    return "input " + std::to_string(index);
+  };
+  Poll poll;
+};
+
 // A loaded model. Copies share it, and any number of threads may call it at once.
 //
 //   auto model = LanguageModel::load("HuggingFaceTB/SmolLM2-135M-Instruct");
@@ -32,6 +54,18 @@ class LanguageModel {
   ReplyStream complete_stream(const Prompt& prompt, const GenerationOptions& options = {}) const;
   Reply chat(const std::vector<Message>& messages, const GenerationOptions& options = {}) const;
   Reply complete(const Prompt& prompt, const GenerationOptions& options = {}) const;
+
+  // Replies in input order, each the same as for that request alone. Every input is checked before any
+  // starts.
+  std::vector<Reply> chat_batch(const std::vector<std::vector<Message>>& conversations,
+                                const GenerationOptions& options = {}, const Poll& poll = {}) const;
+  std::vector<Reply> complete_batch(const std::vector<Prompt>& prompts, const GenerationOptions& options = {},
+                                    const Poll& poll = {}) const;
+  void run_batch(const RequestBatch& batch) const;
+
+  ReplyStream start(const Request& request) const;
+  // Fails as `start` would, without running the model.
+  void check(const Request& request) const;
 
   // The prompt that `chat` would use.
   std::string render(const std::vector<Message>& messages, const GenerationOptions& options = {}) const;

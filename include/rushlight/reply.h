@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -70,6 +71,11 @@ class ReplyStream {
   bool wait(std::chrono::milliseconds timeout) const;
   // Waits for the end, and returns the whole reply.
   Reply finish(const Poll& poll = {});
+  // For event loops: calls `ready` once, as soon as `next` (or for `on_end`, `finish`) would return at once.
+  // It may run on the engine's thread, so it must only signal: never block, throw or use the stream.
+  // A stream holds one such call at a time.
+  void on_delta(std::function<void()> ready);
+  void on_end(std::function<void()> ready);
   // Ends the reply within a step. Safe in a signal handler.
   void cancel() const;
   // How many old messages `truncate` left out of the prompt.

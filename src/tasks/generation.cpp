@@ -80,7 +80,7 @@ void Generation::publish(Delta delta) {
   reply_.token_ids.insert(reply_.token_ids.end(), delta.token_ids.begin(), delta.token_ids.end());
   reply_.logprobs.insert(reply_.logprobs.end(), delta.logprobs.begin(), delta.logprobs.end());
   unread_.push_back(std::move(delta));
-  if (!awaits_end_) changed_.notify_all();
+  if (!awaits_end_) wake_reader();
 }
 
 void Generation::end(std::exception_ptr error) noexcept {

@@ -114,12 +114,25 @@ struct LanguageModel::Loaded {
     for (const Token token : tokens) check_token(token);
   }
 
-  std::shared_ptr<Generation> start(Generation::Request request, const GenerationOptions& options) {
+  Generation::Request encode(const std::vector<Message>& messages, const GenerationOptions& options) const {
+    ChatPrompter::Result prompt = prompter.prompt(messages, options, context);
+    const int fork_point = prompter.end_of_messages(prompt);
+    return {std::move(prompt.tokens), fork_point, true, prompt.dropped_messages};
+  }
+
+  Generation::Request encode(const Prompt& prompt, const GenerationOptions&) const {
+    const auto* text = std::get_if<std::string>(&prompt);
+    std::vector<Token> tokens = text ? tokenizer->encode(*text, true) : std::get<std::vector<Token>>(prompt);
+    const int fork_point = static_cast<int>(tokens.size()) - 1;
+    return {std::move(tokens), fork_point};
+  }
+
+  std::shared_ptr<Generation> prepare(const Request& given) const {
+    const GenerationOptions options = complete(given.options);
+    Generation::Request request =
+        std::visit([&](const auto& input) { return encode(input, options); }, given.input);
     check_prompt(request.prompt, 1);
-    auto generation =
-        std::make_shared<Generation>(std::move(request), options, context, *tokenizer, end_tokens);
-    engine.submit(generation);
-    return generation;
+    return std::make_shared<Generation>(std::move(request), options, context, *tokenizer, end_tokens);
   }
 
   int threads;
@@ -143,22 +156,21 @@ LanguageModel LanguageModel::load(const std::string& reference, const LoadOption
   return LanguageModel(std::make_shared<Loaded>(checkpoint, options, threads));
 }
 
+ReplyStream LanguageModel::start(const Request& request) const {
+  const std::shared_ptr<Generation> generation = loaded_->prepare(request);
+  loaded_->engine.submit(generation);
+  return ReplyStream(generation, loaded_);
+}
+
+void LanguageModel::check(const Request& request) const { loaded_->prepare(request); }
+
 ReplyStream LanguageModel::chat_stream(const std::vector<Message>& messages,
-                                       const GenerationOptions& given) const {
-  const GenerationOptions options = loaded_->complete(given);
-  ChatPrompter::Result prompt = loaded_->prompter.prompt(messages, options, context());
-  const int fork_point = loaded_->prompter.end_of_messages(prompt);
-  return ReplyStream(
-      loaded_->start({std::move(prompt.tokens), fork_point, true, prompt.dropped_messages}, options),
-      loaded_);
+                                       const GenerationOptions& options) const {
+  return start({messages, options});
 }
 
 ReplyStream LanguageModel::complete_stream(const Prompt& prompt, const GenerationOptions& options) const {
-  const auto* text = std::get_if<std::string>(&prompt);
-  std::vector<Token> tokens =
-      text ? loaded_->tokenizer->encode(*text, true) : std::get<std::vector<Token>>(prompt);
-  const int fork_point = static_cast<int>(tokens.size()) - 1;
-  return ReplyStream(loaded_->start({std::move(tokens), fork_point}, loaded_->complete(options)), loaded_);
+  return start({prompt, options});
 }
 
 Reply LanguageModel::chat(const std::vector<Message>& messages, const GenerationOptions& options) const {

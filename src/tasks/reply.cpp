@@ -70,6 +70,14 @@ bool ReplyStream::wait(std::chrono::milliseconds timeout) const { return generat
 
 Reply ReplyStream::finish(const Poll& poll) { return generation_->finish(poll); }
 
+void ReplyStream::on_delta(std::function<void()> ready) {
+  generation_->watch(WatchedJob::Event::kNews, std::move(ready));
+}
+
+void ReplyStream::on_end(std::function<void()> ready) {
+  generation_->watch(WatchedJob::Event::kEnd, std::move(ready));
+}
+
 void ReplyStream::cancel() const {
   if (generation_) generation_->cancelled = true;
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,53 @@ def test_only_one_line_end_is_stripped():
 def test_numbers_are_decimal():
     out, _ = run("complete", SMALL, "-p", "Hi", "--max-tokens", "010", "--logit-bias", "0100=99", "--json")
     assert json.loads(out)["token_ids"] == [100] * 10
+
+
+def test_json_lines(tmp_path):
+    question = [{"role": "user", "content": QUESTION}]
+    lines = [{"id": "é", "messages": question, "max_tokens": 3}, {"id": 2**63, "prompt": QUESTION}, QUESTION]
+    file = tmp_path / "requests.jsonl"
+    file.write_bytes(("\ufeff" + "\r\n \r\n".join(map(json.dumps, lines))).encode())
+    out, err = run("chat", SMALL, "--jsonl", file, "--system", "Be brief.", *GREEDY)
+    replies = list(map(json.loads, out.splitlines()))
+    model = rl.LanguageModel(SMALL, temperature=0, max_tokens=16)
+    alone = model.chat([{"role": "system", "content": "Be brief."}, *question]).token_ids
+    assert [reply["token_ids"] for reply in replies] == [alone[:3], alone, alone]
+    assert [reply.get("id") for reply in replies] == ["é", 2**63, None]
+    assert "3 of 3 replies" in err
+
+    out, _ = run("complete", SMALL, "--jsonl", "-", *GREEDY, stdin=b'"1, 2,"\n{"prompt": [5, 6]}\n')
+    texts = [json.loads(line)["text"] for line in out.splitlines()]
+    assert texts == [model.complete(prompt).text for prompt in ("1, 2,", [5, 6])]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("{", "not one JSON value"),
+        ("[1]", "object or string"),
+        ('{"text": "Hi"}', "either"),
+        ('{"messages": []}', "use chat"),
+        ('{"prompt": "Hi", "top_q": 1}', "top_q"),
+        ('{"prompt": "Hi", "id": 0.5}', "id must be"),
+        ('{"prompt": [999999]}', "outside"),
+    ],
+)
+def test_a_bad_line_stops_everything_first(line, message):
+    out, err = run("complete", SMALL, "--jsonl", "-", stdin=f'"Hi"\n\n{line}\n'.encode(), status=1)
+    assert out == ""
+    assert re.search(f"line 3: .*{message}", err)
+
+
+def test_json_lines_come_as_they_are_ready_until_ctrl_c(tmp_path):
+    file = tmp_path / "requests.jsonl"
+    file.write_text('{"prompt": "Hi", "max_tokens": 1}\n{"prompt": "Hi", "ignore_eos": true}\n')
+    session = terminal("complete", SMALL, "--jsonl", str(file))
+    session.expect("finish_reason")
+    session.sendintr()
+    assert "finish_reason" not in session.read()
+    session.close()
+    assert session.signalstatus == signal.SIGINT
 
 
 def test_tokenize(tmp_path):
@@ -233,5 +281,6 @@ def test_kernels_share_no_code_between_instruction_sets():
 def test_pip_install(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
     subprocess.run([tmp_path / "bin/pip", "install", "--quiet", ROOT], check=True)
-    script = f"import rushlight; print(rushlight.LanguageModel('{SMALL}').complete('1, 2, 3,', temperature=0, stop=',').text)"
+    call = f"rushlight.LanguageModel('{SMALL}').complete('1, 2, 3,', temperature=0, stop=',')"
+    script = f"import rushlight; print({call}.text)"
     assert subprocess.check_output([tmp_path / "bin/python", "-c", script], cwd=tmp_path, text=True) == " 4\n"

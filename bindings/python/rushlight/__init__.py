@@ -1,6 +1,7 @@
 """Language models inside your own process."""
 
 from ._core import Error, __version__
+from .async_reply import AsyncReplyStream
 from .chat_template import ChatTemplate
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
 from .language_model import LanguageModel
@@ -9,6 +10,7 @@ from .reply import Delta, Reply, ReplyStream, TokenLogprob, Usage
 from .tokenizer import Tokenizer
 
 __all__ = [
+    "AsyncReplyStream",
     "CachedModel",
     "ChatTemplate",
     "Delta",

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, SupportsIndex, Unpack
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, SupportsIndex, TypeVar, Unpack
 
 from . import _core
-from ._values import options_to_json, to_ids, to_json, to_progress, to_reference, to_text
+from ._values import options_to_json, to_ids, to_json, to_list, to_progress, to_reference, to_text
+from .async_reply import AsyncReplyStream
 from .hub import Progress
 from .options import GenerationOptions, LoadOptions
-from .reply import Reply, ReplyStream
+from .reply import Reply, ReplyStream, decode_result
 from .tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -22,6 +24,19 @@ Messages = Sequence[Mapping[str, object]]
 
 Prompt = str | Iterable[SupportsIndex]
 """Raw text, in which markers are control tokens, or token ids."""
+
+_Given = TypeVar("_Given")
+_Checked = TypeVar("_Checked")
+
+
+def _each(inputs: Iterable[_Given], subject: str, check: Callable[[_Given], _Checked]) -> list[_Checked]:
+    checked = []
+    for index, given in enumerate(to_list(inputs, subject, "a list")):
+        try:
+            checked.append(check(given))
+        except _core.Error as error:
+            raise _core.Error(f"input {index}: {error}") from error
+    return checked
 
 
 class LanguageModel:
@@ -72,10 +87,37 @@ class LanguageModel:
         return self.complete_stream(prompt, **options).finish()
 
     def complete_stream(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> ReplyStream:
-        checked = (
-            to_text(prompt, "the prompt") if isinstance(prompt, str) else to_ids(prompt, self.vocabulary_size)
+        return ReplyStream(self._native.complete_stream(self._to_prompt(prompt), options_to_json(options)))
+
+    def chat_batch(
+        self, conversations: Iterable[Messages], **options: Unpack[GenerationOptions]
+    ) -> list[Reply]:
+        """What `chat` gives for each conversation, in order. All are checked before any starts."""
+        documents = _each(conversations, "conversations", partial(to_json, subject="messages"))
+        return list(map(decode_result, self._native.chat_batch(documents, options_to_json(options))))
+
+    def complete_batch(self, prompts: Iterable[Prompt], **options: Unpack[GenerationOptions]) -> list[Reply]:
+        """What `complete` gives for each prompt, in order. All are checked before any starts."""
+        checked = _each(prompts, "prompts", self._to_prompt)
+        return list(map(decode_result, self._native.complete_batch(checked, options_to_json(options))))
+
+    async def chat_async(self, messages: Messages, **options: Unpack[GenerationOptions]) -> Reply:
+        """`chat` for asyncio. Cancelling the task cancels the request."""
+        return await self.chat_stream_async(messages, **options).finish()
+
+    def chat_stream_async(self, messages: Messages, **options: Unpack[GenerationOptions]) -> AsyncReplyStream:
+        return AsyncReplyStream(
+            partial(self._native.chat_stream, to_json(messages, "messages"), options_to_json(options))
         )
-        return ReplyStream(self._native.complete_stream(checked, options_to_json(options)))
+
+    async def complete_async(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> Reply:
+        """`complete` for asyncio. Cancelling the task cancels the request."""
+        return await self.complete_stream_async(prompt, **options).finish()
+
+    def complete_stream_async(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> AsyncReplyStream:
+        return AsyncReplyStream(
+            partial(self._native.complete_stream, self._to_prompt(prompt), options_to_json(options))
+        )
 
     def render(self, messages: Messages, **options: Unpack[GenerationOptions]) -> str:
         """The prompt that `chat` would use."""
@@ -84,3 +126,8 @@ class LanguageModel:
     def logits(self, ids: Iterable[SupportsIndex]) -> NDArray[np.float32]:
         """[len(ids), vocabulary_size]: the logits of what follows each token."""
         return self._native.logits(to_ids(ids, self.vocabulary_size))
+
+    def _to_prompt(self, prompt: Prompt) -> str | list[int]:
+        return (
+            to_text(prompt, "the prompt") if isinstance(prompt, str) else to_ids(prompt, self.vocabulary_size)
+        )

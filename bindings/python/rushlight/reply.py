@@ -53,7 +53,7 @@ def _from_fields(fields: dict[str, Any]) -> object:
     return TokenLogprob(**fields) if "logprob" in fields else Delta(**fields)
 
 
-_decode = json.JSONDecoder(object_hook=_from_fields).decode
+decode_result = json.JSONDecoder(object_hook=_from_fields).decode
 
 
 class ReplyStream:
@@ -70,13 +70,13 @@ class ReplyStream:
             document = self._native.next()
         if document is None:
             raise StopIteration
-        delta: Delta = _decode(document)
+        delta: Delta = decode_result(document)
         return delta
 
     def finish(self) -> Reply:
         """Wait for the end, and return the whole reply."""
         with self._cancel_on_error():
-            reply: Reply = _decode(self._native.finish())
+            reply: Reply = decode_result(self._native.finish())
         return reply
 
     def cancel(self) -> None:
