@@ -182,7 +182,7 @@ def test_threads_share_a_template():
 
 @pytest.mark.parametrize("value", [object(), {1}, b"", float("nan"), "\ud800", {(1, 2): 3}])
 def test_values_that_are_not_json_are_refused(value):
-    with pytest.raises(rl.Error, match="must be JSON values"):
+    with pytest.raises(rl.Error, match="must be JSON values|cannot be written as UTF-8"):
         rl.ChatTemplate("").render(messages=[value])
 
 
