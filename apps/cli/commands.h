@@ -18,6 +18,7 @@ struct Arguments {
   std::optional<std::string> system;
   std::optional<std::string> jsonl;
   std::string file = "-";
+  std::optional<std::string> against;
 
   bool add_special_tokens = true;
   bool exact = false;
@@ -31,6 +32,7 @@ struct Arguments {
 void run_chat(const Arguments& arguments);
 void run_complete(const Arguments& arguments);
 void run_tokenize(const Arguments& arguments);
+void run_perplexity(const Arguments& arguments);
 void run_pull(const Arguments& arguments);
 void run_list(const Arguments& arguments);
 void run_remove(const Arguments& arguments);

@@ -103,7 +103,7 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
   command.option_defaults()->group("Loading");
   add_parsed(
       command, "--quantize", [&](const std::string& name) { options.quantize = parse_quantize(name); },
-      "q8: hold floating-point weights in 8 bits");
+      "q8 or q4: hold floating-point weights in 8 bits, or mostly in 4");
   add_option(command, "-t,--threads", options.threads, "By default, every core that this process may use");
   add_option(command, "-c,--context", options.context,
              "Tokens in a prompt and its reply; by default, the model's own");
@@ -171,6 +171,14 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   tokenize.add_flag("--add-special-tokens,!--no-add-special-tokens", arguments.add_special_tokens,
                     "Such as BOS (on)");
   tokenize.add_flag("--exact", arguments.exact, "Keep a byte-order mark and CRLF line ends");
+
+  CLI::App& perplexity = command("perplexity", "Measure how well a model predicts a text", run_perplexity);
+  add_model(perplexity);
+  perplexity.add_option("file", arguments.file, "By default, standard input");
+  add_option(perplexity, "--against", arguments.against, "A model to measure the KL divergence from");
+  add_option(perplexity, "--max-tokens", arguments.generation.max_tokens, "Use only the text's first tokens");
+  add_load_options(perplexity, arguments.load);
+  perplexity.get_option("--context")->description("Tokens in a window; by default, at most 1024");
 
   CLI::App& pull = command("pull", "Download a model into the Hugging Face cache", run_pull);
   add_model(pull);

@@ -21,6 +21,8 @@ HubOptions hub_options(std::string revision, nanobind::handle progress);
 
 void bind_language_model(nanobind::module_& module);
 
+void bind_perplexity(nanobind::module_& module);
+
 void bind_tokenizer(nanobind::module_& module);
 
 }  // namespace rushlight::python

@@ -12,4 +12,5 @@ NB_MODULE(_core, module) {
   rushlight::python::bind_hub(module);
   rushlight::python::bind_tokenizer(module);
   rushlight::python::bind_language_model(module);
+  rushlight::python::bind_perplexity(module);
 }

@@ -63,9 +63,9 @@ struct GenerationOptions {
   }
 };
 
-enum class Quantize { kNone, kQ8 };
+enum class Quantize { kNone, kQ8, kQ4 };
 
-// From "q8", in either case.
+// From "q8" or "q4", in either case.
 Quantize parse_quantize(const std::string& name);
 
 // From a number of bytes with an optional unit, such as "8GB" or "512 MiB".

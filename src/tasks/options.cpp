@@ -91,7 +91,8 @@ LoadOptions LoadOptions::from_json(const Json& object) {
 
 Quantize parse_quantize(const std::string& name) {
   if (strcasecmp(name.c_str(), "q8") == 0) return Quantize::kQ8;
-  fail("quantize must be q8, not \"{}\"", name);
+  if (strcasecmp(name.c_str(), "q4") == 0) return Quantize::kQ4;
+  fail("quantize must be q8 or q4, not \"{}\"", name);
 }
 
 std::uint64_t parse_bytes(const std::string& text) {

@@ -6,6 +6,7 @@ from .chat_template import ChatTemplate
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
 from .language_model import LanguageModel
 from .options import GenerationOptions, LoadOptions
+from .quality import Comparison, Perplexity, perplexity
 from .reply import Delta, Reply, ReplyStream, TokenLogprob, Usage
 from .tokenizer import Tokenizer
 
@@ -13,11 +14,13 @@ __all__ = [
     "AsyncReplyStream",
     "CachedModel",
     "ChatTemplate",
+    "Comparison",
     "Delta",
     "Error",
     "GenerationOptions",
     "LanguageModel",
     "LoadOptions",
+    "Perplexity",
     "Reply",
     "ReplyStream",
     "TokenLogprob",
@@ -26,6 +29,7 @@ __all__ = [
     "__version__",
     "list_cached",
     "locate",
+    "perplexity",
     "pull",
     "remove_cached",
 ]

@@ -1,4 +1,5 @@
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -59,3 +60,12 @@ class LanguageModel:
     def context(self) -> int: ...
     def threads(self) -> int: ...
     def backend(self) -> str: ...
+
+def perplexity(
+    model: LanguageModel,
+    text: str,
+    against: LanguageModel | None,
+    context: int | None,
+    max_tokens: int | None,
+    progress: Callable[[int, int], object] | None,
+) -> str: ...

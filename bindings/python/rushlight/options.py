@@ -32,7 +32,7 @@ class LoadOptions(GenerationOptions, total=False):
     threads: int | None
     memory: int | str | None
     context: int | None
-    quantize: Literal["q8"] | None
+    quantize: Literal["q8", "q4"] | None
     tokenizer: str | os.PathLike[str] | None
     chat_template: str | None
     revision: str | None
