@@ -18,3 +18,6 @@ foreach(layer base formats hub text backend models engine tasks)
   target_link_libraries(${layer}_test PRIVATE rushlight_${layer} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST)
 endforeach()
+
+add_executable(many_callers many_callers.cpp)
+target_link_libraries(many_callers PRIVATE rushlight)

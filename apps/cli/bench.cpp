@@ -22,7 +22,8 @@ double median(std::vector<double> values) {
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
-// Through the public API, so scheduling and sampling count. The prompts are random, and nothing is cached.
+// Through the public API, so scheduling and sampling count. The prompts are random, and nothing is cached or
+// guessed.
 Speeds measure(const LanguageModel& model, const Arguments& arguments) {
   std::mt19937 random;
   const auto run = [&](int prompt_tokens, int reply_tokens) {
@@ -45,7 +46,7 @@ Speeds measure(const LanguageModel& model, const Arguments& arguments) {
 
 void run_bench(const Arguments& arguments) {
   LoadOptions options = arguments.load;
-  options.prefix_cache = false;
+  options.prefix_cache = options.draft = false;
   const LanguageModel model = LanguageModel::load(arguments.model, options);
   const ModelInfo& info = model.info();
   const Speeds speeds = measure(model, arguments);

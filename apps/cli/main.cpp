@@ -124,6 +124,7 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
       ->type_name("FILE");
   command.add_flag("--prefix-cache,!--no-prefix-cache", options.prefix_cache,
                    "Reuse the work on earlier prompts (on)");
+  command.add_flag("--draft,!--no-draft", options.draft, "Check several guessed tokens in each step (on)");
 }
 
 void add_generation_options(CLI::App& command, GenerationOptions& options) {

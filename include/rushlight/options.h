@@ -80,7 +80,8 @@ struct LoadOptions {
   std::string tokenizer;                // A reference to use instead of the model's own.
   std::string chat_template;            // Jinja source to use instead of the model's own.
   std::string revision;
-  bool prefix_cache = true;
+  bool prefix_cache = true;  // Neither this nor the next changes any reply.
+  bool draft = true;
   GenerationOptions defaults;
   ProgressCallback progress;
 

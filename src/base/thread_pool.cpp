@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <exception>
 #include <mutex>
 
@@ -15,6 +14,9 @@ namespace {
 
 // Long enough to span the serial work between two steps, such as sampling.
 constexpr auto kSpinTime = std::chrono::microseconds(1000);
+
+// A worker helps only its neighbours, or many would fight over each share. The caller sees to the rest.
+constexpr int kWorkerShares = 4;
 
 // Spins until `ready()`, or gives up after `kSpinTime`.
 template <class Ready>
@@ -51,12 +53,11 @@ class ThreadPool {
       shares_[rank].end = static_cast<int>(std::int64_t{count} * (rank + 1) / threads);
     }
     state_.fetch_add(kNextRegion + kOpen);
-    if (sleepers_ > 0) {
-      const std::lock_guard lock(mutex_);
-      wake_.notify_all();
+    for (int rank = 1; rank < threads; ++rank) {
+      if (asleep_[rank] && asleep_[rank].exchange(0)) asleep_[rank].notify_one();
     }
 
-    take_part(0);
+    take_part(0, threads);
     state_.fetch_sub(kOpen);
     while (!spin_until([&] { return (state_ & kInside) == 0; })) {
     }
@@ -74,10 +75,11 @@ class ThreadPool {
     int end = 0;
   };
 
-  void take_part(int rank) {
+  // Works through `shares` of them, from its own on.
+  void take_part(int rank, int shares) {
     const int threads = threads_.load(std::memory_order_relaxed);
     try {
-      for (int offset = 0; offset < threads; ++offset) {
+      for (int offset = 0; offset < std::min(shares, threads); ++offset) {
         Share& share = shares_[(rank + offset) % threads];
         while (share.next.load(std::memory_order_relaxed) < share.end) {
           const int index = share.next.fetch_add(1, std::memory_order_relaxed);
@@ -85,29 +87,29 @@ class ThreadPool {
         }
       }
     } catch (...) {
-      const std::lock_guard lock(mutex_);
+      const std::lock_guard lock(error_mutex_);
       if (!error_) error_ = std::current_exception();
     }
   }
 
   [[noreturn]] void serve(int rank) {
     for (std::uint64_t served = 0;;) {
-      std::uint64_t state = 0;
-      const auto wanted = [&] {
-        state = state_;
+      const auto wants_me = [&](std::uint64_t state) {
         return (state & kOpen) && state / kNextRegion != served &&
                rank < threads_.load(std::memory_order_relaxed);
       };
-      if (!spin_until(wanted)) {
-        std::unique_lock lock(mutex_);
-        ++sleepers_;
-        if (!wanted()) wake_.wait(lock);
-        --sleepers_;
-      } else if (state_.compare_exchange_strong(state, state + 1)) {
-        served = state / kNextRegion;
-        take_part(rank);
-        state_.fetch_sub(1);
+      if (!spin_until([&] { return wants_me(state_); })) {
+        asleep_[rank] = 1;
+        if (!wants_me(state_)) asleep_[rank].wait(1);
+        asleep_[rank] = 0;
+        continue;
       }
+      // The region may have closed meanwhile. If not, it now cannot end without this worker.
+      if (const std::uint64_t state = state_.fetch_add(1); wants_me(state)) {
+        served = state / kNextRegion;
+        take_part(rank, kWorkerShares);
+      }
+      state_.fetch_sub(1);
     }
   }
 
@@ -119,9 +121,8 @@ class ThreadPool {
 
   std::mutex region_mutex_;
   int started_ = 0;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::atomic<int> sleepers_ = 0;
+  std::array<std::atomic<int>, kMaxThreads> asleep_{};
+  std::mutex error_mutex_;
   std::exception_ptr error_;
 };
 

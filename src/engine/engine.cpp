@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <chrono>
 #include <set>
 
 #include "base/background_thread.h"
@@ -112,8 +113,10 @@ void Engine::step(std::vector<std::shared_ptr<Job>> arrivals) {
     for (; !arrivals.empty(); arrivals.erase(arrivals.begin())) scheduler_.add(arrivals.front());
     const Batch& batch = scheduler_.plan();
     if (batch.rows() == 0) return;
+    const auto start = std::chrono::steady_clock::now();
     const auto logits = decoder_.forward(batch, [&] { return !stopping_ && scheduler_.step_wanted(); });
-    logits ? scheduler_.commit(*logits) : scheduler_.abandon(nullptr);
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    logits ? scheduler_.commit(*logits, seconds.count()) : scheduler_.abandon(nullptr);
   } catch (...) {
     for (const auto& job : arrivals) job->end(std::current_exception());
     scheduler_.abandon(std::current_exception());

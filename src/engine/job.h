@@ -22,6 +22,7 @@ class Job {
   virtual void end(std::exception_ptr error) noexcept = 0;
 
   std::vector<Token> prompt;
+  int longest = 0;  // The most tokens that the prompt and its reply can come to.
   // Where a later request will likely part from this one, such as the end of the last message.
   int fork_point = 0;
   // If set, `choose` sees every position of the prompt, and its answers there are not used.

@@ -17,6 +17,7 @@ class PagePool {
   PagePool(const PagePool&) = delete;
   PagePool& operator=(const PagePool&) = delete;
 
+  size_t lent() const { return lent_; }
   size_t available() const { return budget_ - lent_; }
   // `bytes` must be available. The pool must outlive what it lends.
   Memory take(size_t bytes);

@@ -26,7 +26,6 @@ bool PrefixCache::resumable(const SequenceCache& cache, int length) const {
 }
 
 void PrefixCache::insert(const std::string& key, std::span<const Token> tokens, SequenceCache cache) {
-  if (cache.length == 0) return;
   tokens = tokens.first(cache.length);
   for (PageTable& table : cache.pages) table.resize(divide_up(cache.length, kPageTokens));
   // An entry is of no more use if the new one can resume wherever it could, a page back included.

@@ -24,6 +24,7 @@ class PrefixCache {
   Match find(const std::string& key, std::span<const Token> tokens);
   // Drops the least recently used sequence, if there is one.
   bool evict();
+  size_t size() const { return entries_.size(); }
 
  private:
   struct Entry {

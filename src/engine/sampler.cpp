@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 namespace rushlight {
 namespace {
@@ -74,20 +75,12 @@ void keep_mass(std::vector<Candidate>& candidates, double mass) {
   candidates.erase(last, candidates.end());
 }
 
-// The finalizer of SplitMix64.
-std::uint64_t mix(std::uint64_t value) {
-  value += 0x9E3779B97F4A7C15;
-  value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
-  value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
-  return value ^ (value >> 31);
-}
-
 // Each candidate draws an exponential waiting time at the rate of its weight, and the earliest wins.
 Token race(const std::vector<Candidate>& candidates, std::uint64_t stream) {
   Token winner = candidates.front().token;
   double earliest = INFINITY;
   for (const auto [token, weight] : candidates) {
-    const double uniform = (static_cast<double>(mix(stream + token) >> 12) + 0.5) * 0x1p-52;
+    const double uniform = (static_cast<double>(mix_bits(stream + token) >> 12) + 0.5) * 0x1p-52;
     if (uniform >= earliest * weight) continue;  // The time is never below uniform / weight.
     if (const double time = -std::log1p(-uniform) / weight; time < earliest)
       std::tie(winner, earliest) = std::pair(token, time);
@@ -152,7 +145,7 @@ Token Sampler::draw(std::span<const float> logits, float peak) const {
     }
   }
   if (sampling_.top_p < 1) keep_mass(candidates, sampling_.top_p * total);
-  return race(candidates, mix(mix(sampling_.seed) + position_));
+  return race(candidates, mix_bits(mix_bits(sampling_.seed) + position_));
 }
 
 TokenLogprob measure_logprob(std::span<const float> logits, Token chosen, int alternatives) {

@@ -2,17 +2,14 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "base/arithmetic.h"
 
 namespace rushlight {
 
-Scheduler::Scheduler(CacheShape shape, Limits limits, Device device)
-    : shape_(std::move(shape)),
-      limits_(limits),
-      device_(std::move(device)),
-      pool_(limits.memory, device_.allocate),
-      prefixes_(shape_) {}
+Scheduler::Scheduler(const CacheShape& shape, Limits limits, CacheStore::Device device)
+    : shape_(shape), limits_(limits), store_(shape, limits.memory, std::move(device)) {}
 
 // The most that a sequence of this length holds at once.
 size_t Scheduler::bytes_for(int length) const {
@@ -24,36 +21,153 @@ size_t Scheduler::bytes_for(int length) const {
   return bytes;
 }
 
+size_t Scheduler::promised_bytes() const {
+  size_t bytes = 0;
+  for (const Sequence& sequence : running_) bytes += bytes_for(sequence.length() + 1);
+  return bytes;
+}
+
 int Scheduler::longest_sequence(int context) const {
   const auto lengths = std::views::iota(1, context + 1);
-  return static_cast<int>(
-      std::ranges::partition_point(lengths, [&](int length) { return bytes_for(length) <= limits_.memory; }) -
-      lengths.begin());
+  const auto too_long =
+      std::ranges::partition_point(lengths, [&](int length) { return bytes_for(length) <= limits_.memory; });
+  return static_cast<int>(too_long - lengths.begin());
 }
 
 void Scheduler::add(std::shared_ptr<Job> job) {
+  // The drafter shares what it learns exactly as far as prefixes are shared.
+  const Drafter drafter(limits_.prefix_cache ? std::hash<std::string>()(job->cache_key) : ++jobs_added_);
+  const int answered = job->wants_every_position ? 0 : static_cast<int>(job->prompt.size()) - 1;
   std::vector<Token> tokens = job->prompt;
-  const int answered = job->wants_every_position ? 0 : static_cast<int>(tokens.size()) - 1;
-  waiting_.push_back({.job = std::move(job), .tokens = std::move(tokens), .answered = answered});
+  waiting_.push_back({std::move(job), std::move(tokens), drafter, answered});
 }
 
 const Batch& Scheduler::plan() {
   drop_cancelled();
+  store_.shrink_to(promised_bytes() + limits_.kept_memory);
   rows_left_ = limits_.rows;
   outputs_left_ = limits_.outputs;
   for (Sequence& sequence : running_) {
-    sequence.rows = 0;
+    sequence.rows = sequence.guesses = 0;
     if (sequence.long_rope != outgrows_short_rope(sequence)) start(sequence);
   }
-  for (Sequence& sequence : running_) {
-    if (sequence.pending() == 1) assign_rows(sequence, 1);
-  }
-  if (rows_left_ < limits_.rows) rows_left_ = std::min(rows_left_, limits_.rows_beside_replies);
-  for (Sequence& sequence : running_) {
-    if (sequence.pending() > 1) assign_rows(sequence, rows_left_);
-  }
-  while (rows_left_ > 0 && outputs_left_ > 0 && admit_next()) assign_rows(running_.back(), rows_left_);
 
+  for (Sequence& sequence : running_) {
+    if (sequence.replying()) assign_rows(sequence);
+  }
+  const int rows_for_prompts =
+      rows_left_ < limits_.rows ? std::min(rows_left_, costs_.rows_beside_replies()) : rows_left_;
+  const int rows_held_back = std::exchange(rows_left_, rows_for_prompts) - rows_for_prompts;
+  for (Sequence& sequence : running_) {
+    if (!sequence.replying()) assign_rows(sequence);
+  }
+  while (rows_left_ > 0 && outputs_left_ > 0 && admit_next()) assign_rows(running_.back());
+  has_prompts_ = rows_left_ < rows_for_prompts;
+  rows_left_ += rows_held_back;
+  if (limits_.draft && !has_prompts_) assign_guesses();
+
+  fill_batch();
+  return batch_;
+}
+
+void Scheduler::drop_cancelled() {
+  for (Sequences* sequences : {&running_, &waiting_}) {
+    sequences->remove_if([&](const Sequence& sequence) {
+      if (!sequence.job->cancelled) return false;
+      keep(sequence, false);
+      sequence.job->end(nullptr);
+      return true;
+    });
+  }
+}
+
+// A sequence starts only when all of it fits beside the others, or it would soon be put back.
+bool Scheduler::admit_next() {
+  if (waiting_.empty() || std::ssize(running_) >= limits_.outputs) return false;
+  if (!running_.empty() && promised_bytes() + bytes_for(waiting_.front().length()) > limits_.memory)
+    return false;
+  running_.splice(running_.end(), waiting_, waiting_.begin());
+  start(running_.back());
+  return true;
+}
+
+bool Scheduler::outgrows_short_rope(const Sequence& sequence) const {
+  return shape_.short_rope_length > 0 && sequence.length() > shape_.short_rope_length;
+}
+
+void Scheduler::start(Sequence& sequence) {
+  sequence.long_rope = outgrows_short_rope(sequence);
+  sequence.cache = {};
+  sequence.cache = store_.resume(sequence.prefix_key(), std::span(sequence.tokens).first(sequence.answered));
+  if (sequence.answered < std::ssize(sequence.job->prompt))
+    sequence.job->cached_tokens = sequence.cache.length;
+}
+
+void Scheduler::assign_rows(Sequence& sequence) {
+  const int start = sequence.cache.length;
+  int end = std::min({start + rows_left_, sequence.length(), sequence.answered + outputs_left_});
+  // A state can be kept only as it is between steps.
+  const int fork_point = sequence.job->fork_point;
+  if (shape_.state_bytes > 0 && limits_.prefix_cache && start < fork_point) end = std::min(end, fork_point);
+  if (end <= start || !grow(sequence, end)) return;
+  sequence.rows = end - start;
+  sequence.outputs = std::max(0, end - sequence.answered);
+  rows_left_ -= sequence.rows;
+  outputs_left_ -= sequence.outputs;
+}
+
+// Gives a sequence the memory for `length` tokens, if need be from those younger than it.
+bool Scheduler::grow(Sequence& sequence, int length) {
+  while (!store_.grow(sequence.cache, length)) {
+    if (&running_.back() == &sequence) return false;
+    running_.back().cache = {};
+    running_.back().rows = 0;
+    waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
+  }
+  return true;
+}
+
+// Takes the likeliest guess of any sequence, for as long as that raises the tokens expected per second.
+void Scheduler::assign_guesses() {
+  const auto next_chance = [](const Sequence& sequence) {
+    const auto& guesses = sequence.drafter.guesses();
+    return sequence.guesses < std::ssize(guesses) ? guesses[sequence.guesses].chance : 0;
+  };
+  double expected_tokens = 0;
+  for (Sequence& sequence : running_) {
+    int most = std::min(kMaxDraft, sequence.job->longest - sequence.length() - 1);
+    if (shape_.short_rope_length > 0 && !sequence.long_rope)
+      most = std::min(most, shape_.short_rope_length - sequence.length());
+    sequence.drafter.guess(sequence.tokens, successors_,
+                           sequence.rows == 1 && sequence.pending() == 1 ? most : 0);
+    expected_tokens += sequence.rows > 0 ? 1 : 0;
+  }
+  // With a state, a wrong guess also costs the rows before it a second time.
+  const double risk = shape_.state_bytes > 0 ? 2 : 1;
+  while (!running_.empty() && rows_left_ > 0 && outputs_left_ > 0) {
+    Sequence& best = *std::ranges::max_element(running_, {}, next_chance);
+    const double chance = next_chance(best);
+    if (chance <= risk * costs_.break_even(limits_.rows - rows_left_, expected_tokens) || !add_guess(best))
+      return;
+    expected_tokens += chance;
+  }
+}
+
+bool Scheduler::add_guess(Sequence& sequence) {
+  if (!store_.grow(sequence.cache, sequence.length() + sequence.guesses + 1)) return false;
+  if (sequence.cache.state && sequence.guesses == 0) {
+    sequence.state_before = store_.copy_state(sequence.cache);
+    if (!sequence.state_before) return false;
+  }
+  ++sequence.guesses;
+  ++sequence.rows;
+  ++sequence.outputs;
+  --rows_left_;
+  --outputs_left_;
+  return true;
+}
+
+void Scheduler::fill_batch() {
   batch_.tokens.clear();
   batch_.sequences.clear();
   for (const Sequence& sequence : running_) {
@@ -66,114 +180,10 @@ const Batch& Scheduler::plan() {
                                 .state = sequence.cache.state.get(),
                                 .long_rope = sequence.long_rope});
     const auto first = sequence.tokens.begin() + sequence.cache.length;
-    batch_.tokens.insert(batch_.tokens.end(), first, first + sequence.rows);
+    batch_.tokens.insert(batch_.tokens.end(), first, first + (sequence.rows - sequence.guesses));
+    for (int index = 0; index < sequence.guesses; ++index)
+      batch_.tokens.push_back(sequence.drafter.guesses()[index].token);
   }
-  return batch_;
-}
-
-void Scheduler::drop_cancelled() {
-  for (Sequences* sequences : {&running_, &waiting_}) {
-    sequences->remove_if([&](const Sequence& sequence) {
-      if (!sequence.job->cancelled) return false;
-      remember(sequence, false);
-      sequence.job->end(nullptr);
-      return true;
-    });
-  }
-}
-
-// A sequence starts only when all of it fits beside the others, or it would soon be put back.
-bool Scheduler::admit_next() {
-  if (waiting_.empty() || std::ssize(running_) >= limits_.outputs) return false;
-  Sequence& sequence = waiting_.front();
-  size_t promised = bytes_for(static_cast<int>(sequence.tokens.size()));
-  for (const Sequence& other : running_) promised += bytes_for(static_cast<int>(other.tokens.size()) + 1);
-  if (!running_.empty() && promised > limits_.memory) return false;
-
-  running_.splice(running_.end(), waiting_, waiting_.begin());
-  start(sequence);
-  return true;
-}
-
-bool Scheduler::outgrows_short_rope(const Sequence& sequence) const {
-  return shape_.short_rope_length > 0 && std::ssize(sequence.tokens) > shape_.short_rope_length;
-}
-
-void Scheduler::start(Sequence& sequence) {
-  sequence.long_rope = outgrows_short_rope(sequence);
-  sequence.cache = {.pages = std::vector<PageTable>(shape_.groups.size())};
-  resume(sequence,
-         prefixes_.find(sequence.prefix_key(), std::span(sequence.tokens).first(sequence.answered)));
-  if (sequence.answered < std::ssize(sequence.job->prompt))
-    sequence.job->cached_tokens = sequence.cache.length;
-}
-
-// Whole pages are shared. The page that the sequence goes on in, and the state, are copied.
-void Scheduler::resume(Sequence& sequence, PrefixCache::Match match) {
-  if (!match.cache) return;
-  const SequenceCache source = *match.cache;  // Making room may evict its entry.
-  SequenceCache cache{.length = match.length, .pages = source.pages};
-  const int whole_pages = match.length / kPageTokens;
-  for (size_t group = 0; group < shape_.groups.size(); ++group) {
-    cache.pages[group].resize(whole_pages);
-    std::fill_n(cache.pages[group].begin(), first_visible_page(shape_.groups[group], match.length), nullptr);
-  }
-  if (!evict_for(missing_bytes(cache, match.length))) return;
-  sequence.cache = std::move(cache);
-  grow(sequence, match.length);
-  for (size_t group = 0; group < shape_.groups.size() && match.length % kPageTokens != 0; ++group) {
-    device_.copy(sequence.cache.pages[group].back().get(), source.pages[group][whole_pages].get(),
-                 shape_.groups[group].page_bytes);
-  }
-  if (source.state) device_.copy(sequence.cache.state.get(), source.state.get(), shape_.state_bytes);
-}
-
-void Scheduler::assign_rows(Sequence& sequence, int most_rows) {
-  const int start = sequence.cache.length;
-  int end = std::min({start + std::min(most_rows, rows_left_), start + sequence.pending(),
-                      sequence.answered + outputs_left_});
-  // A state can be saved only between steps.
-  const int fork_point = sequence.job->fork_point;
-  if (shape_.state_bytes > 0 && limits_.prefix_cache && start < fork_point) end = std::min(end, fork_point);
-  if (end <= start || !grow(sequence, end)) return;
-  sequence.rows = end - start;
-  sequence.outputs = std::max(0, end - sequence.answered);
-  rows_left_ -= sequence.rows;
-  outputs_left_ -= sequence.outputs;
-}
-
-size_t Scheduler::missing_bytes(const SequenceCache& cache, int length) const {
-  size_t bytes = cache.state ? 0 : shape_.state_bytes;
-  for (size_t group = 0; group < shape_.groups.size(); ++group) {
-    const std::ptrdiff_t pages = divide_up(length, kPageTokens) - std::ssize(cache.pages[group]);
-    bytes += shape_.groups[group].page_bytes * std::max<std::ptrdiff_t>(pages, 0);
-  }
-  return bytes;
-}
-
-bool Scheduler::evict_for(size_t bytes) {
-  while (pool_.available() < bytes) {
-    if (!prefixes_.evict()) return false;
-  }
-  return true;
-}
-
-// Gives a sequence the memory for `length` tokens, if need be from those younger than it.
-bool Scheduler::grow(Sequence& sequence, int length) {
-  SequenceCache& cache = sequence.cache;
-  while (!evict_for(missing_bytes(cache, length))) {
-    if (&running_.back() == &sequence) return false;
-    running_.back().cache = {};
-    running_.back().rows = 0;
-    waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
-  }
-  if (shape_.state_bytes > 0 && !cache.state) cache.state = pool_.take(shape_.state_bytes);
-  for (size_t group = 0; group < shape_.groups.size(); ++group) {
-    PageTable& table = cache.pages[group];
-    while (std::ssize(table) * kPageTokens < length)
-      table.push_back(pool_.take(shape_.groups[group].page_bytes));
-  }
-  return true;
 }
 
 bool Scheduler::step_wanted() const {
@@ -181,7 +191,9 @@ bool Scheduler::step_wanted() const {
       running_, [](const Sequence& sequence) { return sequence.rows > 0 && !sequence.job->cancelled; });
 }
 
-void Scheduler::commit(Rows logits) {
+void Scheduler::commit(Rows logits, double seconds) {
+  has_prompts_ ? costs_.record_prompts(batch_.rows(), seconds)
+               : costs_.record_replies(batch_.rows(), seconds);
   int first_output = 0;
   for (auto next = running_.begin(); next != running_.end();) {
     const auto sequence = next++;
@@ -203,36 +215,41 @@ void Scheduler::commit(Rows logits) {
 // Returns whether the sequence goes on.
 bool Scheduler::take_logits(Sequence& sequence, Rows logits) {
   SequenceCache& cache = sequence.cache;
+  const int start = cache.length;
+  const int end = start + sequence.rows;
   const int fork_point = sequence.job->fork_point;
-  const bool passes_fork = cache.length < fork_point && fork_point <= cache.length + sequence.rows;
-  cache.length += sequence.rows;
-  if (passes_fork) remember(sequence, true);
+  cache.length = end - sequence.guesses;
+  if (start < fork_point && fork_point <= cache.length) keep(sequence, true);
 
-  for (int row = 0; row < logits.count; ++row) {
+  bool goes_on = true;
+  for (int row = 0, right = 0; row < logits.count; ++row) {
     const std::optional<Token> token = sequence.job->choose({logits[row], static_cast<size_t>(logits.width)});
-    if (++sequence.answered < std::ssize(sequence.tokens)) continue;
-    if (!token) {
-      remember(sequence, false);
-      return false;
-    }
+    if (++sequence.answered < sequence.length()) continue;
+    goes_on = token.has_value();
+    if (!goes_on) break;
     sequence.tokens.push_back(*token);
+    if (limits_.draft) sequence.drafter.observe(sequence.tokens, successors_);
+    // The next row's logits count only if its token was this one.
+    if (right == sequence.guesses || sequence.drafter.guesses()[right++].token != *token) break;
+    ++cache.length;
   }
-  for (size_t group = 0; group < shape_.groups.size(); ++group) {
-    std::fill_n(cache.pages[group].begin(), first_visible_page(shape_.groups[group], cache.length), nullptr);
+  if (Memory before = std::move(sequence.state_before); before && cache.length < end) {
+    cache.state = std::move(before);
+    cache.length = start;
   }
-  return true;
+  goes_on ? store_.slide_windows(cache) : keep(sequence, false);
+  return goes_on;
 }
 
-// A sequence that goes on will change its state, so the prefix cache gets a copy.
-void Scheduler::remember(const Sequence& sequence, bool goes_on) {
+// A sequence that goes on will change its state, so what is kept is a copy.
+void Scheduler::keep(const Sequence& sequence, bool goes_on) {
   if (!limits_.prefix_cache || sequence.job->wants_every_position) return;
   SequenceCache cache = sequence.cache;
   if (goes_on && cache.state) {
-    if (!evict_for(shape_.state_bytes)) return;
-    cache.state = pool_.take(shape_.state_bytes);
-    device_.copy(cache.state.get(), sequence.cache.state.get(), shape_.state_bytes);
+    cache.state = store_.copy_state(sequence.cache);
+    if (!cache.state) return;
   }
-  prefixes_.insert(sequence.prefix_key(), sequence.tokens, std::move(cache));
+  store_.keep(sequence.prefix_key(), sequence.tokens, std::move(cache));
 }
 
 void Scheduler::abandon(const std::exception_ptr& error) {

@@ -1,35 +1,33 @@
 #pragma once
 
-#include <functional>
 #include <list>
 #include <memory>
 
+#include "engine/cache_store.h"
+#include "engine/drafter.h"
 #include "engine/job.h"
-#include "engine/page_pool.h"
-#include "engine/prefix_cache.h"
+#include "engine/step_costs.h"
 
 namespace rushlight {
 
-// Decides what each step computes, and holds the memory for it. It is bookkeeping: it sees no model.
+// Decides what each step computes. It is bookkeeping: it sees no model and no clock.
 //
-// Every sequence that is writing its reply gets a row, and prompts fill the rest, oldest first. When
-// memory runs out, cached prefixes go first, then the youngest sequences, which are computed again later.
-// The oldest is never held back, so every job ends.
+// Every sequence that is writing its reply gets a row. Prompts come next, oldest first, and a step with
+// no prompt takes the guesses that are worth their rows. When memory runs out, kept prefixes go first,
+// then the youngest sequences, which are computed again later. The oldest is never held back, so every
+// job ends.
 class Scheduler {
  public:
   struct Limits {
-    size_t memory = 0;             // Bytes of pages and states.
-    int rows = 256;                // In a step.
-    int rows_beside_replies = 32;  // Prompt rows in a step that replies are waiting on.
-    int outputs = 64;              // Rows of logits in a step.
+    size_t memory = 0;       // Bytes of pages and states.
+    size_t kept_memory = 0;  // Of those, the most for prefixes that no sequence is using.
+    int rows = 256;          // In a step.
+    int outputs = 64;        // Rows of logits in a step, and so also sequences.
     bool prefix_cache = true;
-  };
-  struct Device {
-    PagePool::Allocate allocate;
-    std::function<void(std::byte* out, const std::byte* in, size_t bytes)> copy;
+    bool draft = true;
   };
 
-  Scheduler(CacheShape shape, Limits limits, Device device);
+  Scheduler(const CacheShape& shape, Limits limits, CacheStore::Device device);
 
   // The longest sequence, up to `context`, that fits in memory alone.
   int longest_sequence(int context) const;
@@ -41,9 +39,9 @@ class Scheduler {
   const Batch& plan();
   // Whether any job in that step has not been cancelled.
   bool step_wanted() const;
-  // Hands each job its logits.
-  void commit(Rows logits);
-  // Ends the step's jobs, whose caches are now half written.
+  // Hands each job its logits, which took `seconds` to compute.
+  void commit(Rows logits, double seconds);
+  // Ends the step's jobs, whose caches are now half written; with an error, all that have started.
   void abandon(const std::exception_ptr& error);
   // Forgets every job without a word to it.
   std::vector<std::shared_ptr<Job>> release_jobs();
@@ -52,15 +50,23 @@ class Scheduler {
   struct Sequence {
     std::shared_ptr<Job> job;
     std::vector<Token> tokens;  // The prompt and the reply so far.
-    SequenceCache cache;
+    Drafter drafter;
     int answered = 0;  // Positions before this one owe no logits.
-    int rows = 0;      // In the planned step.
-    int outputs = 0;
+    SequenceCache cache;
     bool long_rope = false;
+
+    // In the planned step:
+    int rows = 0;
+    int outputs = 0;
+    int guesses = 0;      // The last of its rows.
+    Memory state_before;  // A state cannot be cut back, so a wrong guess returns to this copy.
 
     // Keys that were rotated by other factors are of no use, so those belong to another partition too.
     std::string prefix_key() const { return job->cache_key + (long_rope ? 'L' : 'S'); }
-    int pending() const { return static_cast<int>(tokens.size()) - cache.length; }
+    int length() const { return static_cast<int>(tokens.size()); }
+    int pending() const { return length() - cache.length; }
+    // Then it has one token to compute, or a few after a return to `state_before`.
+    bool replying() const { return length() > std::ssize(job->prompt) && pending() <= kMaxDraft + 1; }
   };
   using Sequences = std::list<Sequence>;
 
@@ -68,25 +74,30 @@ class Scheduler {
   bool admit_next();
   bool outgrows_short_rope(const Sequence& sequence) const;
   void start(Sequence& sequence);
-  void resume(Sequence& sequence, PrefixCache::Match match);
-  void assign_rows(Sequence& sequence, int most_rows);
-  size_t bytes_for(int length) const;
-  size_t missing_bytes(const SequenceCache& cache, int length) const;
-  bool evict_for(size_t bytes);
+  void assign_rows(Sequence& sequence);
   bool grow(Sequence& sequence, int length);
+  void assign_guesses();
+  bool add_guess(Sequence& sequence);
+  void fill_batch();
+
   bool take_logits(Sequence& sequence, Rows logits);
-  void remember(const Sequence& sequence, bool goes_on);
+  void keep(const Sequence& sequence, bool goes_on);
+  size_t bytes_for(int length) const;
+  size_t promised_bytes() const;
 
   CacheShape shape_;
   Limits limits_;
-  Device device_;
-  PagePool pool_;
-  PrefixCache prefixes_;
+  CacheStore store_;
+  Successors successors_;
+  StepCosts costs_;
+  std::uint64_t jobs_added_ = 0;
   Sequences running_;  // Oldest first.
   Sequences waiting_;
+
   Batch batch_;
   int rows_left_ = 0;
   int outputs_left_ = 0;
+  bool has_prompts_ = false;
 };
 
 }  // namespace rushlight

@@ -11,7 +11,7 @@ namespace {
 
 // A tensor whose rows are made one at a time.
 template <class MakeRow>
-Tensor by_rows(WeightType type, std::vector<std::int64_t> shape, MakeRow make_row) {
+Tensor by_rows(WeightType type, std::vector<std::int64_t> shape, const MakeRow& make_row) {
   Tensor tensor{.type = type, .shape = std::move(shape)};
   tensor.recipe = [make_row, row_bytes = tensor.row_bytes()](int first, int count, std::byte* out) {
     for (int row = 0; row < count; ++row) make_row(first + row, out + row * row_bytes);

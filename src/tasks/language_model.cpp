@@ -43,6 +43,16 @@ std::shared_ptr<const TokenPipeline> load_tokenizer(const Checkpoint& checkpoint
   return about(checkpoint.path.string(), [&] { return TokenPipeline::from_gguf(checkpoint.settings); });
 }
 
+Scheduler::Limits limits_for(const ModelInfo& info, std::uint64_t budget, const LoadOptions& options) {
+  Scheduler::Limits limits{.prefix_cache = options.prefix_cache, .draft = options.draft};
+  limits.memory = budget - std::min(budget, info.weight_bytes);
+  // A budget that the caller did not choose is mostly left to the rest of the machine.
+  limits.kept_memory = options.memory ? limits.memory : limits.memory / 4;
+  // Each expert sees only some of a step's rows, and needs enough of them to pay for reading it.
+  if (info.bytes_per_token < info.weight_bytes) limits.rows *= 2;
+  return limits;
+}
+
 class LogitsJob final : public WatchedJob {
  public:
   LogitsJob(std::span<const Token> tokens, int vocabulary_size) {
@@ -73,9 +83,7 @@ struct LanguageModel::Loaded {
                  *tokenizer),
         end_tokens(read_end_tokens(checkpoint, *tokenizer)),
         defaults(with_defaults(options.defaults, read_sampling_defaults(checkpoint))),
-        engine(decoder, *backend,
-               {.memory = budget - std::min<std::uint64_t>(budget, decoder.info().weight_bytes),
-                .prefix_cache = options.prefix_cache}),
+        engine(decoder, *backend, limits_for(decoder.info(), budget, options)),
         wanted_context(options.context.value_or(decoder.info().context)) {
     complete({});
     if (wanted_context < 2 || wanted_context > decoder.info().context) {

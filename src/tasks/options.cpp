@@ -82,7 +82,8 @@ LoadOptions LoadOptions::from_json(const Json& object) {
       if (!value.is_null()) options.quantize = parse_quantize(get<std::string>(given, key));
     } else if (!is("device", options.device) && !is("tokenizer", options.tokenizer) &&
                !is("revision", options.revision) && !is("chat_template", options.chat_template) &&
-               !is("prefix_cache", options.prefix_cache) && !set_option(options.defaults, key, value)) {
+               !is("prefix_cache", options.prefix_cache) && !is("draft", options.draft) &&
+               !set_option(options.defaults, key, value)) {
       fail("there is no load or generation option \"{}\"", key);
     }
   }

@@ -66,6 +66,9 @@ def convert(folder: Path, outtype: str = "f32", pre_tokenizer: str | None = None
 
     def make(target: Path) -> None:
         arguments = [str(folder.resolve()), "--outtype", outtype, "--outfile", str(target)]
+        settings = json.loads((folder / "config.json").read_text())
+        if settings["model_type"] == "qwen3_5_text" and "mtp_num_hidden_layers" not in settings:
+            arguments.append("--no-mtp")  # transformers saves no draft layer, and the converter must be told.
         worker = _converter()
         assert worker.stdin and worker.stdout
         print(json.dumps([arguments, pre_tokenizer]), file=worker.stdin, flush=True)

@@ -20,6 +20,10 @@ def test_gguf(kind, limit):
     assert mean_divergence(gguf_of(SMALL, kind)) <= limit
 
 
+def test_gpt2_with_its_real_weights():
+    assert mean_divergence(rl.locate("distilbert/distilgpt2")) <= 0.0005
+
+
 @pytest.mark.release
 def test_k_quants_on_the_large_model():
     assert mean_divergence(gguf_of(LARGE, "Q4_K_M")) <= 0.005

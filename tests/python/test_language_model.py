@@ -52,7 +52,7 @@ def test_logits_are_the_same_for_any_threads_and_chunks(kind):
     assert np.array_equal(one.logits(tokens[:140]), two.logits(tokens[:140]))
     # The prefix cache leaves only the new tokens to compute, so these lengths set the chunks.
     options = dict(max_tokens=1, temperature=0, logprobs=100)
-    for end in (1, 2, 3, 5, 8, 15, 63, 64, 65, 200, 299, 300):
+    for end in (32, 33, 35, 38, 43, 50, 63, 64, 65, 200, 299, 300):
         chunked = two.complete(tokens[:end], **options)
     assert chunked.usage.cached_tokens == 299
     assert chunked.logprobs == one.complete(tokens, **options).logprobs

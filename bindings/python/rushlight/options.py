@@ -37,3 +37,4 @@ class LoadOptions(GenerationOptions, total=False):
     chat_template: str | None
     revision: str | None
     prefix_cache: bool | None
+    draft: bool | None

@@ -1,0 +1,47 @@
+"""Other builds of the same sources."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fidelity import SMALL
+from tiny_models import build
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_kernels_share_no_code_between_instruction_sets():
+    """A weak symbol could be linked in place of its baseline twin, and fault on an older processor."""
+    objects = list((ROOT / "build").glob("src/CMakeFiles/rushlight_avx*.dir/**/*.o"))
+    assert len(objects) == 3
+    for file in objects:
+        symbols = subprocess.check_output(["nm", "--defined-only", "--extern-only", "-C", file], text=True)
+        assert re.fullmatch(r"\w+ D rushlight::cpu::\w+_kernels\n", symbols), symbols
+
+
+@pytest.mark.release
+def test_pip_install(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
+    subprocess.run([tmp_path / "bin/pip", "install", "--quiet", ROOT], check=True)
+    script = f"""
+import rushlight
+print(rushlight.LanguageModel("{SMALL}").complete("1, 2, 3,", temperature=0, stop=",").text)"""
+    assert subprocess.check_output([tmp_path / "bin/python", "-c", script], cwd=tmp_path, text=True) == " 4\n"
+
+
+@pytest.mark.release
+def test_many_callers_under_thread_sanitizer():
+    folder = ROOT / "build" / "thread-sanitizer"
+    flags = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-fsanitize=thread", "-DRUSHLIGHT_TESTS=ON"]
+    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *flags], check=True)
+    subprocess.run(["cmake", "--build", folder, "--target", "many_callers"], check=True)
+    models = [build(name) for name in ("llama", "gemma3", "qwen3-moe", "qwen3.5")]
+    # ThreadSanitizer needs its address ranges free, which wide randomization does not promise.
+    subprocess.run(["setarch", "-R", folder / "tests" / "many_callers", *models], check=True)
+
+
+def test_many_callers_through_the_cpp_api():
+    subprocess.run([ROOT / "build" / "tests" / "many_callers", build("gemma3"), build("qwen3.5")], check=True)
