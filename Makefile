@@ -44,6 +44,7 @@ format: python-packages
 # PEERS names the folders with the peers' programs: make bench PEERS="--llama-cpp DIR --ik-llama-cpp DIR"
 bench: test-build
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/compare.py $(PEERS)
+	PYTHONPATH=build/python:tests/python $(PYTHON) bench/serving.py $(PEERS)
 
 test-build: python-packages
 	@$(CONFIGURE) -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"

@@ -14,11 +14,11 @@ Command = list[str | int | Path]
 Setting = tuple[str, ...]
 
 
-def output_of(command: Command) -> str:
+def output_of(command: Command, log: bool = False) -> str:
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise RuntimeError(f"{command} failed:\n{result.stderr[-2000:]}")
-    return result.stdout
+    return result.stdout + (result.stderr if log else "")
 
 
 def seconds_and_peak_bytes(command: Command) -> tuple[float, int]:

@@ -26,7 +26,8 @@ SHAPES: dict[str, dict[str, object]] = {
                              mrope_section=[11, 11, 10])),
     "Granite4-H-350M": dict(
         model_type="granitemoehybrid", hidden_size=768, intermediate_size=2048, shared_intermediate_size=2048,
-        num_hidden_layers=32, num_attention_heads=12, num_key_value_heads=4, mamba_n_heads=48, mamba_d_head=32,
+        num_hidden_layers=32, num_attention_heads=12, num_key_value_heads=4, mamba_n_heads=48,
+        mamba_d_head=32,
         mamba_d_state=128, num_local_experts=0, num_experts_per_tok=0, position_embedding_type="nope",
         layer_types=["attention" if layer in (10, 13, 17, 27) else "mamba" for layer in range(32)],
         vocab_size=100352, tie_word_embeddings=True),

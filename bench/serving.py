@@ -5,7 +5,6 @@ import inspect
 import itertools
 import os
 import re
-
 import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,9 +24,21 @@ REPLY_TOKENS = 32
 
 def peer_streams(folder: Path, path: Path, threads: int, flags: list[str]) -> list[float]:
     """Total tokens per second. Its streams share one prompt, which spares it KV to read."""
-    sizes: Command = ["-npp", PROMPT_TOKENS, "-ntg", REPLY_TOKENS, "-npl", ",".join(map(str, STREAMS)), "-pps"]
-    text = output_of([folder / "llama-batched-bench", "-m", path, "-t", threads, "-c", 2048, *sizes, *flags], log=True)
-    return [float(line.split("|")[8]) for line in text.splitlines() if re.match(rf"\| +{PROMPT_TOKENS} ", line)]
+    sizes: Command = [
+        "-npp",
+        PROMPT_TOKENS,
+        "-ntg",
+        REPLY_TOKENS,
+        "-npl",
+        ",".join(map(str, STREAMS)),
+        "-pps",
+    ]
+    text = output_of(
+        [folder / "llama-batched-bench", "-m", path, "-t", threads, "-c", 2048, *sizes, *flags], log=True
+    )
+    return [
+        float(line.split("|")[8]) for line in text.splitlines() if re.match(rf"\| +{PROMPT_TOKENS} ", line)
+    ]
 
 
 def our_streams(model: rl.LanguageModel) -> list[float]:
@@ -52,7 +63,19 @@ def drafting_tasks() -> dict[str, str]:
 
 
 def llama_lookup(folder: Path, path: Path, threads: int, prompt: str, tokens: int) -> float:
-    command: Command = [folder / "llama-lookup", "-m", path, "-t", threads, "-c", 1024, "-n", tokens, "--temp", 0]
+    command: Command = [
+        folder / "llama-lookup",
+        "-m",
+        path,
+        "-t",
+        threads,
+        "-c",
+        1024,
+        "-n",
+        tokens,
+        "--temp",
+        0,
+    ]
     text = output_of([*command, "-p", prompt], log=True)
     return float(re.findall(r"decoded .* speed: +([\d.]+)", text)[-1])
 
@@ -62,14 +85,18 @@ def drafting_rows(path: Path, llama: Path, threads: int) -> list[str]:
     rows = table("Task", "Tokens", "Plain", "Drafting", "Ratio", "llama.cpp's n-grams")
     for task, text in drafting_tasks().items():
         messages = [{"role": "user", "content": text}]
-        replies = [model.chat(messages, temperature=0, max_tokens=192, cache_key=task) for model in (plain, drafting)]
+        replies = [
+            model.chat(messages, temperature=0, max_tokens=192, cache_key=task) for model in (plain, drafting)
+        ]
         tokens = replies[0].token_ids
         runs = [tuple(tokens[start : start + 12]) for start in range(len(tokens) - 12)]
         if replies[1].token_ids != tokens or len(set(runs)) < 0.8 * len(runs):
             raise RuntimeError(f"{task}: the replies differ, or loop")
         slow, fast = ((len(tokens) - 1) / reply.usage.completion_seconds for reply in replies)
         theirs = llama_lookup(llama, path, threads, plain.render(messages), len(tokens))
-        rows.append(row(task, len(tokens), f"{slow:.1f}", f"{fast:.1f}", f"**{fast / slow:.2f}x**", f"{theirs:.1f}"))
+        rows.append(
+            row(task, len(tokens), f"{slow:.1f}", f"{fast:.1f}", f"**{fast / slow:.2f}x**", f"{theirs:.1f}")
+        )
     return rows
 
 

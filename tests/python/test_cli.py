@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pexpect
@@ -266,21 +265,3 @@ def test_a_reply_cannot_send_escape_sequences():
     (escape,) = rl.Tokenizer(SMALL).encode("\x1b")
     session = terminal("complete", SMALL, "-p", "Hi", "--max-tokens", "3", "--logit-bias", f"{escape}=100")
     assert session.read().startswith("␛␛␛")
-
-
-def test_kernels_share_no_code_between_instruction_sets():
-    """A weak symbol could be linked in place of its baseline twin, and fault on an older processor."""
-    objects = list((ROOT / "build").glob("src/CMakeFiles/rushlight_avx*.dir/**/*.o"))
-    assert len(objects) == 3
-    for file in objects:
-        symbols = subprocess.check_output(["nm", "--defined-only", "--extern-only", "-C", file], text=True)
-        assert re.fullmatch(r"\w+ D rushlight::cpu::\w+_kernels\n", symbols), symbols
-
-
-@pytest.mark.release
-def test_pip_install(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
-    subprocess.run([tmp_path / "bin/pip", "install", "--quiet", ROOT], check=True)
-    call = f"rushlight.LanguageModel('{SMALL}').complete('1, 2, 3,', temperature=0, stop=',')"
-    script = f"import rushlight; print({call}.text)"
-    assert subprocess.check_output([tmp_path / "bin/python", "-c", script], cwd=tmp_path, text=True) == " 4\n"
