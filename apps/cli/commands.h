@@ -36,6 +36,7 @@ void run_perplexity(const Arguments& arguments);
 void run_pull(const Arguments& arguments);
 void run_list(const Arguments& arguments);
 void run_remove(const Arguments& arguments);
+void run_inspect(const Arguments& arguments);
 void run_bench(const Arguments& arguments);
 
 }  // namespace rushlight::cli

@@ -51,12 +51,6 @@ void print_note(std::string_view text) {
 
 void print_error(std::string_view text) { write_to(stderr, fmt::format("rushlight: {}\n", text)); }
 
-std::string format_bytes(std::uint64_t bytes) {
-  const auto value = static_cast<double>(bytes);
-  if (value >= 1e9) return fmt::format("{:.2f} GB", value / 1e9);
-  return value >= 1e6 ? fmt::format("{:.1f} MB", value / 1e6) : fmt::format("{:.1f} kB", value / 1e3);
-}
-
 InterruptWatch::InterruptWatch() {
   interrupt_seen = 0;
   before_ = std::signal(SIGINT, [](int) { interrupt_seen = 1; });

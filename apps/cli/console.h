@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,7 +14,6 @@ void print_note(std::string_view text);
 void print_error(std::string_view text);
 
 std::string printable(std::string_view text);
-std::string format_bytes(std::uint64_t bytes);
 
 // Thrown when a command finds that it was called wrongly.
 struct WrongUsage : std::runtime_error {

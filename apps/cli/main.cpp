@@ -188,6 +188,9 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   }
   command("list", "Show the models in the cache", run_list);
   add_model(command("remove", "Delete a model from the cache", run_remove));
+  CLI::App& inspect = command("inspect", "Say what a model is, and whether it runs here", run_inspect);
+  add_model(inspect);
+  add_load_options(inspect, arguments.load);
 
   CLI::App& bench = command("bench", "Measure speed beside this machine's limits", run_bench);
   add_model(bench);

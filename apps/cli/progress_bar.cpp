@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "console.h"
+#include "rushlight/options.h"
 
 namespace rushlight::cli {
 namespace {

@@ -19,6 +19,8 @@ void bind_hub(nanobind::module_& module);
 // The result borrows it, and is for use inside a ReleaseGil.
 HubOptions hub_options(std::string revision, nanobind::handle progress);
 
+void bind_inspect(nanobind::module_& module);
+
 void bind_language_model(nanobind::module_& module);
 
 void bind_perplexity(nanobind::module_& module);

@@ -10,6 +10,7 @@ NB_MODULE(_core, module) {
 
   rushlight::python::bind_chat_template(module);
   rushlight::python::bind_hub(module);
+  rushlight::python::bind_inspect(module);
   rushlight::python::bind_tokenizer(module);
   rushlight::python::bind_language_model(module);
   rushlight::python::bind_perplexity(module);

@@ -70,6 +70,8 @@ Quantize parse_quantize(const std::string& name);
 
 // From a number of bytes with an optional unit, such as "8GB" or "512 MiB".
 std::uint64_t parse_bytes(const std::string& text);
+// For people, such as "1.25 GB".
+std::string format_bytes(std::uint64_t bytes);
 
 struct LoadOptions {
   std::string device = "auto";          // "auto" or "cpu".

@@ -11,15 +11,7 @@ namespace rushlight {
 Scheduler::Scheduler(const CacheShape& shape, Limits limits, CacheStore::Device device)
     : shape_(shape), limits_(limits), store_(shape, limits.memory, std::move(device)) {}
 
-// The most that a sequence of this length holds at once.
-size_t Scheduler::bytes_for(int length) const {
-  size_t bytes = shape_.state_bytes;
-  for (const CacheShape::Group& group : shape_.groups) {
-    const int held = group.window > 0 ? std::min(length, group.window + limits_.rows + kPageTokens) : length;
-    bytes += group.page_bytes * divide_up(held, kPageTokens);
-  }
-  return bytes;
-}
+size_t Scheduler::bytes_for(int length) const { return shape_.bytes_for(length, limits_.rows); }
 
 size_t Scheduler::promised_bytes() const {
   size_t bytes = 0;

@@ -1,6 +1,7 @@
 #include "formats/checkpoint.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "base/error.h"
@@ -21,10 +22,19 @@ void add_tensor(Checkpoint& checkpoint, const fs::path& file, const std::string&
 }
 
 void add_gguf_tensors(Checkpoint& checkpoint, const fs::path& path, const GgufFile& gguf) {
+  checkpoint.file_bytes += gguf.file->bytes().size();
   for (const GgufTensor& tensor : gguf.tensors) {
-    add_tensor(checkpoint, path, tensor.name, [&] {
-      return Tensor::in_file(gguf.file, tensor.offset, weight_type_from_gguf(tensor.type), tensor.shape);
-    });
+    const std::string type_name = gguf_type_name(tensor.type);
+    if (const std::optional<WeightType> type = weight_type_from_gguf(tensor.type)) {
+      add_tensor(checkpoint, path, tensor.name,
+                 [&] { return Tensor::in_file(gguf.file, tensor.offset, *type, tensor.shape); });
+    } else if (checkpoint.refusal.empty()) {
+      checkpoint.refusal = fmt::format(
+          "{}: tensor {}: weight type {} is not supported; use a Q4_K_M, Q8_0 or other K or IQ4 file of this "
+          "model",
+          path.string(), tensor.name, type_name);
+    }
+    checkpoint.stored_values[type_name] += about(path.string(), [&] { return checked_size(tensor.shape); });
   }
   gguf.file->release(gguf.file->bytes());
 }
@@ -107,6 +117,19 @@ void add_scaled_tensors(Checkpoint& checkpoint, const std::map<std::string, Byte
   }
 }
 
+// The scales of FP8 and MXFP4 weights belong to those types, as they do in GGUF's blocks.
+void count_values(Checkpoint& checkpoint, const SafetensorsEntry& entry) {
+  const auto is_bytes = [&](std::string_view end) { return entry.type == "U8" && entry.name.ends_with(end); };
+  if (is_bytes("_scales") || entry.name.ends_with("_scale_inv") || entry.name.ends_with(".weight_scale"))
+    return;
+  if (is_bytes("_blocks")) {
+    checkpoint.stored_values["MXFP4"] += 2 * entry.size;
+  } else {
+    checkpoint.stored_values[entry.type] +=
+        std::accumulate(entry.shape.begin(), entry.shape.end(), std::uint64_t{1}, std::multiplies());
+  }
+}
+
 Checkpoint open_folder(const fs::path& folder) {
   if (!fs::exists(folder / "config.json")) {
     fail("{} has no config.json; name a model's folder or a .gguf file", folder.string());
@@ -117,7 +140,9 @@ Checkpoint open_folder(const fs::path& folder) {
   std::map<std::string, ByteArray> arrays;
   for (const fs::path& path : safetensors_files(folder)) {
     const SafetensorsFile shard = read_safetensors(path);
+    checkpoint.file_bytes += shard.file->bytes().size();
     for (const SafetensorsEntry& entry : shard.entries) {
+      count_values(checkpoint, entry);
       if (!kTypes.contains(entry.type) || entry.size == 0) {
         checkpoint.unreadable.emplace(entry.name, entry.type);
         if ((entry.type == "U8" || entry.type == "F8_E4M3") && entry.size > 0 &&
@@ -143,6 +168,12 @@ Checkpoint open_folder(const fs::path& folder) {
 }  // namespace
 
 Checkpoint open_checkpoint(const fs::path& path) {
+  Checkpoint checkpoint = survey_checkpoint(path);
+  if (!checkpoint.refusal.empty()) throw Error(checkpoint.refusal);
+  return checkpoint;
+}
+
+Checkpoint survey_checkpoint(const fs::path& path) {
   return fs::is_directory(path) ? open_folder(path) : open_gguf(path);
 }
 

@@ -37,9 +37,12 @@ class HeaderReader {
       : bytes_(bytes), storage_(std::move(storage)) {}
 
   size_t offset() const { return offset_; }
+  bool starts_with(std::string_view magic) const { return bytes_.starts_with(magic); }
+  bool ran_out() const { return ran_out_; }
 
   std::string_view take(std::uint64_t size) {
-    if (size > bytes_.size() - offset_) fail("the file is cut off: it ends inside its header");
+    ran_out_ = size > bytes_.size() - offset_;
+    if (ran_out_) fail("the file is cut off: it ends inside its header");
     offset_ += size;
     return bytes_.substr(offset_ - size, size);
   }
@@ -106,6 +109,7 @@ class HeaderReader {
   std::string_view bytes_;
   json::storage_ptr storage_;
   size_t offset_ = 0;
+  bool ran_out_ = false;
   std::uint64_t values_ = 0;
 };
 
@@ -121,9 +125,8 @@ GgufTensor read_tensor(HeaderReader& reader) {
   return tensor;
 }
 
-void read_header(GgufFile& gguf) {
-  if (!gguf.file->text().starts_with("GGUF")) fail("not a GGUF file: it does not begin with \"GGUF\"");
-  HeaderReader reader(gguf.file->text(), gguf.metadata.storage());
+void read_header(HeaderReader& reader, GgufFile& gguf) {
+  if (!reader.starts_with("GGUF")) fail("not a GGUF file: it does not begin with \"GGUF\"");
   reader.take(4);
   const auto version = reader.number<std::uint32_t>();
   if (version != 2 && version != 3)
@@ -151,8 +154,20 @@ void read_header(GgufFile& gguf) {
 GgufFile read_gguf(const std::filesystem::path& path) {
   GgufFile gguf{.file = std::make_shared<MappedFile>(path),
                 .metadata = json::object(json::make_shared_resource<json::monotonic_resource>())};
-  about(path.string(), [&] { read_header(gguf); });
+  HeaderReader reader(gguf.file->text(), gguf.metadata.storage());
+  about(path.string(), [&] { read_header(reader, gguf); });
   return gguf;
+}
+
+bool ends_inside_gguf_header(std::string_view start) {
+  GgufFile gguf{.metadata = json::object(json::make_shared_resource<json::monotonic_resource>())};
+  HeaderReader reader(start, gguf.metadata.storage());
+  try {
+    read_header(reader, gguf);
+    return false;
+  } catch (const Error&) {
+    return start.empty() || reader.ran_out();
+  }
 }
 
 std::vector<std::string> gguf_part_names(const std::string& name) {

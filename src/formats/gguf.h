@@ -27,6 +27,9 @@ struct GgufFile {
 
 GgufFile read_gguf(const std::filesystem::path& path);
 
+// Whether more than these first bytes of a file are needed, to read its header or to refuse it.
+bool ends_inside_gguf_header(std::string_view start);
+
 // For `m-00002-of-00003.gguf`, the names of all three parts; for any other name, that name alone.
 std::vector<std::string> gguf_part_names(const std::string& name);
 

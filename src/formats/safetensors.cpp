@@ -8,20 +8,17 @@
 namespace rushlight {
 namespace {
 
+constexpr size_t kSizeBytes = sizeof(std::uint64_t);
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
 
 std::vector<SafetensorsEntry> read_header(std::string_view bytes) {
-  std::uint64_t header_size = 0;
-  if (bytes.size() > sizeof header_size) std::memcpy(&header_size, bytes.data(), sizeof header_size);
-  if (header_size == 0 || header_size > kMaxHeaderBytes || bytes[sizeof header_size] != '{') {
-    fail("not a safetensors file: it does not begin with a JSON header");
-  }
-  const std::uint64_t data_start = sizeof header_size + header_size;
+  const std::uint64_t data_start = safetensors_data_start(bytes);
+  if (data_start == 0) fail("not a safetensors file: it does not begin with a JSON header");
   if (data_start > bytes.size()) fail("the file is cut off: it ends inside its header");
 
   std::vector<SafetensorsEntry> entries;
   for (const auto& [name, value] :
-       parse_json_object(bytes.substr(sizeof header_size, header_size), "the header")) {
+       parse_json_object(bytes.substr(kSizeBytes, data_start - kSizeBytes), "the header")) {
     if (name == "__metadata__") continue;
     const json::object& fields = as_object(value, name);
     const auto offsets = get<std::vector<std::int64_t>>(fields, "data_offsets");
@@ -42,6 +39,13 @@ std::vector<SafetensorsEntry> read_header(std::string_view bytes) {
 }
 
 }  // namespace
+
+std::uint64_t safetensors_data_start(std::string_view lead) {
+  if (lead.size() < kSafetensorsLeadBytes || lead[kSizeBytes] != '{') return 0;
+  std::uint64_t header_size = 0;
+  std::memcpy(&header_size, lead.data(), kSizeBytes);
+  return header_size == 0 || header_size > kMaxHeaderBytes ? 0 : kSizeBytes + header_size;
+}
 
 SafetensorsFile read_safetensors(const std::filesystem::path& path) {
   auto file = std::make_shared<const MappedFile>(path);

@@ -26,4 +26,8 @@ struct SafetensorsFile {
 
 SafetensorsFile read_safetensors(const std::filesystem::path& path);
 
+// Where the header ends, which a file's first few bytes tell. 0 if they are not those of a safetensors file.
+constexpr size_t kSafetensorsLeadBytes = 9;
+std::uint64_t safetensors_data_start(std::string_view lead);
+
 }  // namespace rushlight

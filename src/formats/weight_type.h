@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace rushlight {
@@ -69,7 +71,9 @@ inline constexpr std::int8_t kNonLinearValues[16] = {-127, -104, -83, -65, -49, 
                                                      1,    13,   25,  38,  53,  69,  89,  113};
 inline constexpr std::int8_t kFloat4Values[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
-// Fails, naming the type, unless it is one of the above.
-WeightType weight_type_from_gguf(std::uint32_t number);
+// Nothing unless it is one of the above.
+std::optional<WeightType> weight_type_from_gguf(std::uint32_t number);
+// Also of the types that are refused. One that is unknown goes by its number.
+std::string gguf_type_name(std::uint32_t number);
 
 }  // namespace rushlight

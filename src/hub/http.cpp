@@ -68,7 +68,10 @@ class Http::Transfer {
     set(CURLOPT_WRITEDATA, this);
     if (!settings.ca_file.empty()) set(CURLOPT_CAINFO, settings.ca_file.c_str());
     if (!settings.ca_folder.empty()) set(CURLOPT_CAPATH, settings.ca_folder.c_str());
-    if (request.first_byte > 0) set(CURLOPT_RANGE, fmt::format("{}-", request.first_byte).c_str());
+    if (request.first_byte > 0 || request.last_byte) {
+      const std::string last = request.last_byte ? std::to_string(*request.last_byte) : "";
+      set(CURLOPT_RANGE, fmt::format("{}-{}", request.first_byte, last).c_str());
+    }
     if (to_hub && !settings.token.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, settings.token.c_str());

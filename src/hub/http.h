@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -42,6 +43,7 @@ struct Response {
 struct Request {
   std::string url;
   std::uint64_t first_byte = 0;
+  std::optional<std::uint64_t> last_byte;
   Seconds timeout;                                 // How long the server may stay silent.
   std::function<void(const Response&)> on_start;   // Optional. Called once, before a successful reply's body.
   std::function<void(std::string_view)> on_bytes;  // The body of a successful reply, piece by piece.

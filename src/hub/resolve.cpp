@@ -7,6 +7,7 @@
 #include "hub/download.h"
 #include "hub/files.h"
 #include "hub/names.h"
+#include "hub/preview.h"
 #include "hub/progress.h"
 #include "hub/selection.h"
 
@@ -48,7 +49,21 @@ class Resolver {
 
   fs::path pull() { return is_offline() ? load() : fetch_newest(); }
 
+  Preview preview() {
+    if (const std::optional<std::string> commit = cache_.commit_of(revision_)) {
+      const std::optional<Snapshot> listed = cache_.listed_snapshot(*commit);
+      const Snapshot cached = listed ? *listed : cache_.snapshot_on_disk(*commit);
+      if (const std::optional<fs::path> path = path_if_complete(cached))
+        return preview_in_snapshot(*path, cached);
+    }
+    require_online();
+    RemoteRepository remote(reference_.repository, network_settings());
+    return fetch_preview(remote, reference_, newest_snapshot(remote, Listings::kDiscard), heartbeat_);
+  }
+
  private:
+  enum class Listings { kSave, kDiscard };
+
   std::optional<fs::path> path_if_complete(const Snapshot& snapshot) {
     try {
       const Selection selection = select_files(reference_, need_, snapshot);
@@ -75,16 +90,19 @@ class Resolver {
     return fill(remote, cache_.save_listing(commit, std::move(files)));
   }
 
-  fs::path fetch_newest() {
-    if (is_offline()) {
-      if (shortfall_.empty()) {
-        shortfall_ = fmt::format("revision {} of {} is not in the cache at {}", revision_,
-                                 reference_.repository, cache_folder().string());
-      }
-      fail("HF_HUB_OFFLINE is set, and {}", shortfall_);
+  void require_online() {
+    if (!is_offline()) return;
+    if (shortfall_.empty()) {
+      shortfall_ = fmt::format("revision {} of {} is not in the cache at {}", revision_,
+                               reference_.repository, cache_folder().string());
     }
+    fail("HF_HUB_OFFLINE is set, and {}", shortfall_);
+  }
+
+  fs::path fetch_newest() {
+    require_online();
     RemoteRepository remote(reference_.repository, network_settings());
-    const Snapshot snapshot = newest_snapshot(remote);
+    const Snapshot snapshot = newest_snapshot(remote, Listings::kSave);
     fs::path path = fill(remote, snapshot);
     if (cache_.commit_of(revision_) != snapshot.commit) {
       // The revision moves last, so that a failed update leaves the old model loadable, and takes the
@@ -97,14 +115,17 @@ class Resolver {
     return path;
   }
 
-  Snapshot newest_snapshot(RemoteRepository& remote) {
+  Snapshot newest_snapshot(RemoteRepository& remote, Listings listings) {
     std::optional<Snapshot> snapshot;
     try {
       retry(kListingTries, heartbeat_, [&] {
         const std::string commit =
             is_hash(revision_, kSha1Digits) ? revision_ : remote.commit_of(revision_, heartbeat_);
         snapshot = cache_.listed_snapshot(commit);
-        if (!snapshot) snapshot = first_sight(commit, remote.listing(commit, heartbeat_));
+        if (snapshot) return;
+        Listing files = remote.listing(commit, heartbeat_);
+        snapshot = listings == Listings::kSave ? first_sight(commit, std::move(files))
+                                               : Snapshot{.commit = commit, .files = std::move(files)};
       });
     } catch (const TransientError& error) {
       fail("cannot look up {}: {}{}{}", reference_.repository, error.what(), shortfall_.empty() ? "" : "; ",
@@ -142,11 +163,14 @@ class Resolver {
   std::string shortfall_;  // Why the cache was not enough.
 };
 
-fs::path find_model(const std::string& text, Need need, const HubOptions& options,
-                    fs::path (Resolver::*how)()) {
+fs::path as_it_is(const fs::path& path) { return path; }
+
+template <class Result>
+Result find_model(const std::string& text, Need need, const HubOptions& options,
+                  Result (*on_disk)(const fs::path&), Result (Resolver::*on_hub)()) {
   if (text.find('\0') != text.npos) fail("the model reference has a NUL character in it");
   std::error_code error;
-  if (fs::exists(text, error)) return text;
+  if (fs::exists(text, error)) return on_disk(text);
   std::optional<Reference> reference = parse_reference(text);
   if (!reference && error) fail("cannot open {}: {}", text, error.message());
   if (!reference) {
@@ -154,7 +178,7 @@ fs::path find_model(const std::string& text, Need need, const HubOptions& option
          text);
   }
   try {
-    return with_file_errors([&] { return (Resolver(*reference, need, options).*how)(); });
+    return with_file_errors([&] { return (Resolver(*reference, need, options).*on_hub)(); });
   } catch (const RemoteError& refusal) {
     // `models/typo` has the form of a hub id, but beside a folder called `models` it may be a path.
     if (reference->names_gguf() || !fs::is_directory(fs::path(text).parent_path(), error)) throw;
@@ -166,7 +190,11 @@ fs::path find_model(const std::string& text, Need need, const HubOptions& option
 }  // namespace hub
 
 std::filesystem::path resolve(const std::string& reference, Need need, const HubOptions& options) {
-  return hub::find_model(reference, need, options, &hub::Resolver::load);
+  return hub::find_model(reference, need, options, hub::as_it_is, &hub::Resolver::load);
+}
+
+hub::Preview preview(const std::string& reference, const HubOptions& options) {
+  return hub::find_model(reference, Need::kModel, options, hub::preview_on_disk, &hub::Resolver::preview);
 }
 
 std::filesystem::path locate(const std::string& reference, const HubOptions& options) {
@@ -174,7 +202,7 @@ std::filesystem::path locate(const std::string& reference, const HubOptions& opt
 }
 
 std::filesystem::path pull(const std::string& reference, const HubOptions& options) {
-  return hub::find_model(reference, Need::kModel, options, &hub::Resolver::pull);
+  return hub::find_model(reference, Need::kModel, options, hub::as_it_is, &hub::Resolver::pull);
 }
 
 }  // namespace rushlight

@@ -14,4 +14,11 @@ enum class Need { kTokenizer, kModel };
 // A reference that exists on disk is returned as it is.
 std::filesystem::path resolve(const std::string& reference, Need need, const HubOptions& options = {});
 
+namespace hub {
+struct Preview;
+}
+
+// The model that `resolve` would give. If that would take a download, a stand-in with only its headers.
+hub::Preview preview(const std::string& reference, const HubOptions& options = {});
+
 }  // namespace rushlight

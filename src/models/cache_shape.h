@@ -13,6 +13,9 @@ struct CacheShape {
     size_t page_bytes = 0;
   };
 
+  // The most that a sequence of this length holds at once, when a step has up to `step_rows` rows.
+  size_t bytes_for(int length, int step_rows) const;
+
   std::vector<Group> groups;
   size_t state_bytes = 0;  // Of recurrent layers.
   int short_rope_length =

@@ -111,6 +111,12 @@ std::uint64_t parse_bytes(const std::string& text) {
   fail("memory must be a number of bytes such as 8GB or 512MiB, not \"{}\"", text);
 }
 
+std::string format_bytes(std::uint64_t bytes) {
+  const auto value = static_cast<double>(bytes);
+  if (value >= 1e9) return fmt::format("{:.2f} GB", value / 1e9);
+  return value >= 1e6 ? fmt::format("{:.1f} MB", value / 1e6) : fmt::format("{:.1f} kB", value / 1e3);
+}
+
 GenerationOptions with_defaults(GenerationOptions options, const GenerationOptions& defaults) {
   GenerationOptions::for_each([&](const char*, auto member, const char*) {
     if (!(options.*member)) options.*member = defaults.*member;

@@ -28,6 +28,7 @@ class Request:
     path: str
     range: str | None
     authorization: str | None
+    served: int = 0  # Bytes of the reply's body, until the client hung up.
 
 
 @dataclass
@@ -57,7 +58,11 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(reply.body[: reply.cut_at])
+            body = memoryview(reply.body)[: reply.cut_at]
+            for start in range(0, len(body), 1 << 16):
+                piece = body[start : start + (1 << 16)]
+                request.served += len(piece)
+                self.wfile.write(piece)
         if reply.hang:
             hub.released.wait(30)
         self.close_connection = reply.cut_at is not None
@@ -175,7 +180,8 @@ class MockHub:
     def content(request, data, headers):
         if not request.range:
             return Reply(200, data, headers)
-        first = int(request.range.removeprefix("bytes=").removesuffix("-"))
+        first, last = request.range.removeprefix("bytes=").split("-")
+        first, last = int(first), min(int(last or len(data)), len(data) - 1)
         return Reply(
-            206, data[first:], {"Content-Range": f"bytes {first}-{len(data) - 1}/{len(data)}", **headers}
+            206, data[first : last + 1], {"Content-Range": f"bytes {first}-{last}/{len(data)}", **headers}
         )

@@ -98,7 +98,8 @@ def test_a_reply_depends_on_its_request_alone(name):
     ]
     alone = rl.LanguageModel(build(name), threads=1, prefix_cache=False, draft=False)
     expected = [alone.complete(**request).logprobs for request in requests]
-    memory = rl.inspect(build(name), context=256).memory_needed
+    need = rl.inspect(build(name), context=256).memory
+    memory = need.weights + need.kv + need.state
     for threads in (2, 3):
         shared = rl.LanguageModel(build(name), threads=threads, context=256, memory=memory)
         streams = []

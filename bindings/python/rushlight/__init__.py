@@ -4,6 +4,7 @@ from ._core import Error, __version__
 from .async_reply import AsyncReplyStream
 from .chat_template import ChatTemplate
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
+from .inspection import Inspection, MemoryNeed, inspect
 from .language_model import LanguageModel
 from .options import GenerationOptions, LoadOptions
 from .quality import Comparison, Perplexity, perplexity
@@ -18,8 +19,10 @@ __all__ = [
     "Delta",
     "Error",
     "GenerationOptions",
+    "Inspection",
     "LanguageModel",
     "LoadOptions",
+    "MemoryNeed",
     "Perplexity",
     "Reply",
     "ReplyStream",
@@ -27,6 +30,7 @@ __all__ = [
     "Tokenizer",
     "Usage",
     "__version__",
+    "inspect",
     "list_cached",
     "locate",
     "perplexity",

@@ -1,0 +1,149 @@
+#include "tasks/load_plan.h"
+
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/thread_pool.h"
+#include "hub/resolve.h"
+#include "tasks/conventions.h"
+#include "tasks/options.h"
+#include "text/template/template.h"
+
+namespace rushlight {
+namespace {
+
+constexpr double kDefaultMemoryShare = 0.8;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+int choose_threads(const LoadOptions& options) {
+  int threads = options.threads.value_or(std::min(usable_cores(), kMaxThreads));
+  if (const std::string_view text = environment("RUSHLIGHT_THREADS"); !options.threads && !text.empty()) {
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
+    if (error != std::errc() || end != text.end())
+      fail("RUSHLIGHT_THREADS must be a number, not \"{}\"", text);
+  }
+  if (threads < 1 || threads > kMaxThreads)
+    fail("threads must be from 1 to {}, not {}", kMaxThreads, threads);
+  return threads;
+}
+
+std::shared_ptr<const TokenPipeline> own_tokenizer(const Checkpoint& checkpoint) {
+  if (checkpoint.format == Format::kSafetensors) return TokenPipeline::load(checkpoint.path);
+  return about(checkpoint.path.string(), [&] { return TokenPipeline::from_gguf(checkpoint.settings); });
+}
+
+// The sizes seldom agree exactly: tables are padded, and a tokenizer may have markers that the model lacks.
+void require_suitable(const TokenPipeline& tokenizer, bool borrowed, int vocabulary_size) {
+  const double ratio = static_cast<double>(tokenizer.size()) / vocabulary_size;
+  if (ratio > 1.02 || (borrowed && ratio < 0.9)) {
+    fail(
+        "the tokenizer has {} tokens, which does not suit the model's vocabulary of {}; give the tokenizer "
+        "option "
+        "the one that it was trained with",
+        tokenizer.size(), vocabulary_size);
+  }
+}
+
+Scheduler::Limits limits_for(const ModelInfo& info, std::uint64_t budget, const LoadOptions& options) {
+  Scheduler::Limits limits{.prefix_cache = options.prefix_cache, .draft = options.draft};
+  limits.memory = budget - std::min(budget, info.weight_bytes);
+  // A budget that the caller did not choose is mostly left to the rest of the machine.
+  limits.kept_memory = options.memory ? limits.memory : limits.memory / 4;
+  // Each expert sees only some of a step's rows, and needs enough of them to pay for reading it.
+  if (info.bytes_per_token < info.weight_bytes) limits.rows *= 2;
+  return limits;
+}
+
+// A usual layer of width w has 12 w^2 weights, and works in about 12 w floats for each token.
+std::uint64_t working_bytes(const ModelInfo& info, const Scheduler::Limits& step) {
+  const auto per_row =
+      static_cast<std::uint64_t>(std::sqrt(12 * static_cast<double>(info.products_per_token) / info.layers));
+  return sizeof(float) * (step.rows * per_row + std::uint64_t{1} * step.outputs * info.vocabulary_size);
+}
+
+bool has_float_weights(const ModelInfo& info) {
+  std::uint64_t floats = 0;
+  for (const BlockLayout& layout : kBlockLayouts) {
+    const auto found = info.weight_types.find(std::string(layout.name));
+    if (!layout.quantized() && found != info.weight_types.end()) floats += found->second;
+  }
+  return floats > info.parameters / 2;
+}
+
+}  // namespace
+
+LoadPlan::LoadPlan(const LoadOptions& options)
+    : threads(choose_threads(options)),
+      budget(options.memory.value_or(
+          static_cast<std::uint64_t>(kDefaultMemoryShare * static_cast<double>(available_memory())))),
+      backend(make_backend(environment("RUSHLIGHT_ISA"), threads)),
+      chat_template(options.chat_template) {
+  options.check();
+  if (!chat_template.empty()) about("chat_template", [&] { return Template(chat_template); });
+  if (!options.tokenizer.empty())
+    tokenizer =
+        TokenPipeline::load(resolve(options.tokenizer, Need::kTokenizer, {.progress = options.progress}));
+}
+
+void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
+  outline = Decoder::outline(checkpoint, *backend, options.quantize);
+  const ModelInfo& info = outline->info;
+  const int context = options.context.value_or(info.context);
+  if (context < 2 || context > info.context)
+    fail("context must be from 2 to this model's {} tokens, not {}", info.context, context);
+  wanted_context = context;
+  limits = limits_for(info, budget, options);
+
+  if (!tokenizer) tokenizer = own_tokenizer(checkpoint);
+  require_suitable(*tokenizer, !options.tokenizer.empty(), info.vocabulary_size);
+  if (chat_template.empty()) chat_template = read_chat_template(checkpoint);
+  end_tokens = read_end_tokens(checkpoint, *tokenizer);
+  defaults = with_defaults(options.defaults, read_sampling_defaults(checkpoint));
+  complete({});
+}
+
+MemoryNeed LoadPlan::memory_for(int tokens) const {
+  const auto& [info, cache] = outline.value();
+  return {.context = tokens,
+          .weights = info.weight_bytes,
+          .kv = cache.bytes_for(tokens, limits.rows) - cache.state_bytes,
+          .state = cache.state_bytes,
+          .working = working_bytes(info, limits)};
+}
+
+void LoadPlan::require_room(int tokens) const {
+  const MemoryNeed need = memory_for(tokens);
+  if (need.budgeted() <= budget) return;
+  fail(
+      "the model needs {} ({} of weights and {} for {} tokens), but the memory budget is {}; try {}, {}or a "
+      "larger "
+      "memory option",
+      format_bytes(need.budgeted()), format_bytes(need.weights), format_bytes(need.kv + need.state), tokens,
+      format_bytes(budget),
+      has_float_weights(outline.value().info) ? "the quantize option" : "a smaller quantization of it",
+      memory_for(2).budgeted() <= budget ? "a smaller context, " : "");
+}
+
+GenerationOptions LoadPlan::complete(const GenerationOptions& given) const {
+  GenerationOptions options = with_defaults(given, defaults);
+  options.check();
+  if (options.logit_bias) {
+    for (const auto& entry : *options.logit_bias)
+      about("a token id in logit_bias", [&] { check_token(entry.first); });
+  }
+  return options;
+}
+
+void LoadPlan::check_token(Token token) const {
+  const int size = outline.value().info.vocabulary_size;
+  if (token < 0 || token >= size) fail("token id {} is outside the model's vocabulary of {}", token, size);
+}
+
+}  // namespace rushlight

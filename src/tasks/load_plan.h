@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "engine/scheduler.h"
+#include "models/decoder.h"
+#include "rushlight/inspect.h"
+#include "text/tokenizer/pipeline.h"
+
+namespace rushlight {
+
+// A model loads only if this many tokens fit in memory, or its whole context if that is less.
+constexpr int kAssuredContext = 4096;
+
+// The quick part of loading: all that can be read and checked before the first matrix is.
+struct LoadPlan {
+  // Checks the options that need no model.
+  explicit LoadPlan(const LoadOptions& options);
+
+  // Fills in the rest, in order. After a failure, what was learnt before it stays.
+  void read(const Checkpoint& checkpoint, const LoadOptions& options);
+
+  MemoryNeed memory_for(int tokens) const;
+  // Fails, saying what to try, unless a sequence of that length fits in the budget.
+  void require_room(int tokens) const;
+
+  // `given` over the defaults, checked.
+  GenerationOptions complete(const GenerationOptions& given) const;
+  void check_token(Token token) const;
+
+  int threads;
+  std::uint64_t budget;
+  std::unique_ptr<Backend> backend;
+
+  std::optional<Decoder::Outline> outline;
+  int wanted_context = 0;
+  Scheduler::Limits limits;
+  std::shared_ptr<const TokenPipeline> tokenizer;
+  std::string chat_template;
+  std::set<Token> end_tokens;
+  GenerationOptions defaults;
+};
+
+}  // namespace rushlight
