@@ -56,7 +56,7 @@ def our_streams(model: rl.LanguageModel) -> list[float]:
 def drafting_tasks() -> dict[str, str]:
     code = inspect.getsource(textwrap.indent) + inspect.getsource(textwrap.shorten)
     return {
-        "Editing code": f"Rename the parameter `text` to `body`. Reply with all the code.\n```python\n{code}```",
+        "Editing code": f"Rename `text` to `body`. Reply with all the code.\n```python\n{code}```",
         "Quoting": f"{real_text()[3000:4100]}\n\nCopy the text above word for word.",
         "Free prose": "Write a short story about a lighthouse keeper who finds a letter.",
     }
@@ -114,9 +114,10 @@ def conversation_lines(model: rl.LanguageModel) -> list[str]:
     first = first_turn.result()
     messages += [{"role": "assistant", "content": first.text}, {"role": "user", "content": "Say more."}]
     second = model.chat(messages, max_tokens=1).usage
+    share = second.prompt_seconds / first.usage.prompt_seconds
     return [
-        f"First turn, {first.usage.prompt_tokens} tokens: {first.usage.prompt_seconds:.1f} s to its first token.",
-        f"Second turn: {second.prompt_seconds:.2f} s, {second.prompt_seconds / first.usage.prompt_seconds:.1%} of that.",
+        f"First turn of {first.usage.prompt_tokens} tokens: {first.usage.prompt_seconds:.1f} s to a token.",
+        f"Second turn: {second.prompt_seconds:.2f} s, {share:.1%} of that.",
         f"Longest pause of the other reply: {pause:.2f} s, {pause / step:.1f} plain steps.",
     ]
 

@@ -15,19 +15,32 @@ constexpr int kShortestKept = kPageTokens / 2;
 CacheStore::CacheStore(const CacheShape& shape, size_t memory, Device device)
     : shape_(shape), device_(std::move(device)), pool_(memory, device_.allocate), prefixes_(shape) {}
 
-// Whole pages are shared. The page that the sequence goes on in, and the state, are copied.
-SequenceCache CacheStore::resume(const std::string& key, std::span<const Token> tokens) {
-  SequenceCache empty{.pages = std::vector<PageTable>(shape_.groups.size())};
+CacheStore::Resumed CacheStore::resume(const std::string& key, std::span<const Token> tokens) {
   const PrefixCache::Match match = prefixes_.find(key, tokens);
-  if (!match.cache) return empty;
-  const SequenceCache source = *match.cache;  // Making room may evict its entry.
-  SequenceCache cache{.length = match.length, .pages = source.pages};
-  const int whole_pages = match.length / kPageTokens;
+  Resumed resumed{.cache = match.cache ? take_over(*match.cache, match.length) : SequenceCache{}};
+  resumed.cache.pages.resize(shape_.groups.size());
+  if (match.shared >= match.length + kShortestKept) resumed.parting = match.shared;
+  return resumed;
+}
+
+// Whole pages are shared. The page that the sequence goes on in, and the state, are copied.
+// `source` is a copy, since making room may evict its entry.
+SequenceCache CacheStore::take_over(SequenceCache source, int length) {
+  const int whole_pages = length / kPageTokens;
+  source.length = length;
+  for (PageTable& table : source.pages) table.resize(divide_up(length, kPageTokens));
+  slide_windows(source);
+  SequenceCache cache{.length = length, .pages = source.pages};
   for (PageTable& table : cache.pages) table.resize(whole_pages);
-  slide_windows(cache);
-  if (!grow(cache, match.length)) return empty;
-  for (size_t group = 0; group < shape_.groups.size() && match.length % kPageTokens != 0; ++group) {
-    device_.copy(cache.pages[group].back().get(), source.pages[group][whole_pages].get(),
+  if (!grow(cache, length)) {
+    // Every entry is gone now, so unless a running sequence holds the originals, they need no copy.
+    const auto owned = [&](const PageTable& table) {
+      return std::ssize(table) == whole_pages || table.back().use_count() == 1;
+    };
+    return std::ranges::all_of(source.pages, owned) ? std::move(source) : SequenceCache{};
+  }
+  for (size_t group = 0; group < shape_.groups.size() && length % kPageTokens != 0; ++group) {
+    device_.copy(cache.pages[group].back().get(), source.pages[group].back().get(),
                  shape_.groups[group].page_bytes);
   }
   if (source.state) device_.copy(cache.state.get(), source.state.get(), shape_.state_bytes);

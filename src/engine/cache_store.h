@@ -18,8 +18,11 @@ class CacheStore {
 
   CacheStore(const CacheShape& shape, size_t memory, Device device);
 
-  // A cache of as much of `tokens` as has been computed before; perhaps none.
-  SequenceCache resume(const std::string& key, std::span<const Token> tokens);
+  struct Resumed {
+    SequenceCache cache;  // Of as much as could be taken over; perhaps nothing.
+    int parting = 0;      // If not 0, how far an earlier sequence was the same, to no avail.
+  };
+  Resumed resume(const std::string& key, std::span<const Token> tokens);
   // Gives `cache` the memory for `length` tokens, if there is room.
   bool grow(SequenceCache& cache, int length);
   // A copy of the cache's state, if it has one and there is room.
@@ -34,6 +37,7 @@ class CacheStore {
   void shrink_to(size_t bytes);
 
  private:
+  SequenceCache take_over(SequenceCache source, int length);
   bool make_room(size_t bytes);
 
   CacheShape shape_;

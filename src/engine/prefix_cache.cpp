@@ -42,14 +42,16 @@ void PrefixCache::insert(const std::string& key, std::span<const Token> tokens, 
 PrefixCache::Match PrefixCache::find(const std::string& key, std::span<const Token> tokens) {
   auto best = entries_.end();
   int best_length = 0;
+  int shared = 0;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     const int length = entry->key == key ? common_length(entry->tokens, tokens) : 0;
+    shared = std::max(shared, length);
     if (length > best_length && resumable(entry->cache, length))
       std::tie(best, best_length) = std::pair(entry, length);
   }
-  if (best == entries_.end()) return {};
+  if (best == entries_.end()) return {.shared = shared};
   entries_.splice(entries_.begin(), entries_, best);
-  return {&best->cache, best_length};
+  return {&best->cache, best_length, shared};
 }
 
 bool PrefixCache::evict() {

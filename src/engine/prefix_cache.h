@@ -14,6 +14,7 @@ class PrefixCache {
   struct Match {
     const SequenceCache* cache = nullptr;
     int length = 0;
+    int shared = 0;  // The most tokens in common with any entry, whether or not they can be resumed.
   };
 
   explicit PrefixCache(CacheShape shape) : shape_(std::move(shape)) {}

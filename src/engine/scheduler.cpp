@@ -90,7 +90,10 @@ bool Scheduler::outgrows_short_rope(const Sequence& sequence) const {
 void Scheduler::start(Sequence& sequence) {
   sequence.long_rope = outgrows_short_rope(sequence);
   sequence.cache = {};
-  sequence.cache = store_.resume(sequence.prefix_key(), std::span(sequence.tokens).first(sequence.answered));
+  auto [cache, parting] =
+      store_.resume(sequence.prefix_key(), std::span(sequence.tokens).first(sequence.answered));
+  sequence.cache = std::move(cache);
+  sequence.fork_points = {sequence.job->fork_point, parting};
   if (sequence.answered < std::ssize(sequence.job->prompt))
     sequence.job->cached_tokens = sequence.cache.length;
 }
@@ -99,8 +102,9 @@ void Scheduler::assign_rows(Sequence& sequence) {
   const int start = sequence.cache.length;
   int end = std::min({start + rows_left_, sequence.length(), sequence.answered + outputs_left_});
   // A state can be kept only as it is between steps.
-  const int fork_point = sequence.job->fork_point;
-  if (shape_.state_bytes > 0 && limits_.prefix_cache && start < fork_point) end = std::min(end, fork_point);
+  for (const int point : sequence.fork_points) {
+    if (shape_.state_bytes > 0 && limits_.prefix_cache && start < point) end = std::min(end, point);
+  }
   if (end <= start || !grow(sequence, end)) return;
   sequence.rows = end - start;
   sequence.outputs = std::max(0, end - sequence.answered);
@@ -209,9 +213,11 @@ bool Scheduler::take_logits(Sequence& sequence, Rows logits) {
   SequenceCache& cache = sequence.cache;
   const int start = cache.length;
   const int end = start + sequence.rows;
-  const int fork_point = sequence.job->fork_point;
   cache.length = end - sequence.guesses;
-  if (start < fork_point && fork_point <= cache.length) keep(sequence, true);
+  if (std::ranges::any_of(sequence.fork_points,
+                          [&](int point) { return start < point && point <= cache.length; })) {
+    keep(sequence, true);
+  }
 
   bool goes_on = true;
   for (int row = 0, right = 0; row < logits.count; ++row) {

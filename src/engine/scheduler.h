@@ -54,6 +54,9 @@ class Scheduler {
     int answered = 0;  // Positions before this one owe no logits.
     SequenceCache cache;
     bool long_rope = false;
+    // Where it is worth keeping for others: the job's fork point, and the end of a start that two have
+    // shared.
+    std::array<int, 2> fork_points{};
 
     // In the planned step:
     int rows = 0;

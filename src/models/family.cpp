@@ -13,10 +13,10 @@ namespace {
 const std::vector<Family>& known_families() {
   using namespace families;
   static const std::vector<Family> kFamilies = {
-      llama(),      mistral(), mixtral(),     smollm3(),     gpt2(),       gpt_oss(), gemma(),
-      gemma2(),     gemma3(),  gemma4(),      qwen2(),       qwen2_moe(),  qwen3(),   qwen3_moe(),
-      qwen3_next(), qwen3_5(), qwen3_5_moe(), phi2(),        phi3(),       glm(),     glm4(),
-      glm4_moe(),   granite(), granite4(),    deepseek_v2(), deepseek_v3()};
+      llama(), mistral(),   mistral3(),   mixtral(), smollm3(),        gpt2(),        gpt_oss(),
+      gemma(), gemma2(),    gemma3(),     gemma4(),  gemma4_unified(), qwen2(),       qwen2_moe(),
+      qwen3(), qwen3_moe(), qwen3_next(), qwen3_5(), qwen3_5_moe(),    phi2(),        phi3(),
+      glm(),   glm4(),      glm4_moe(),   granite(), granite4(),       deepseek_v2(), deepseek_v3()};
   return kFamilies;
 }
 

@@ -95,6 +95,9 @@ Settings read_settings(const Checkpoint& checkpoint, const Family& family) {
       (bidirectional && (*bidirectional == true || *bidirectional == "all"))) {
     fail("this model attends in both directions, so it cannot generate text");
   }
+  for (const char* key : {"attention.temperature_scale", "attention.max_alibi_bias", "attention.clamp_kqv"}) {
+    if (get_or(settings, key, 0.0) != 0) fail("the setting {} is not supported", key);
+  }
   if (family.adjust) family.adjust(settings, checkpoint.format);
   return Settings(std::move(settings));
 }

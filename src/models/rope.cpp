@@ -101,6 +101,8 @@ void Rope::angles(int position, bool long_sequence, float* out) const {
 Rope read_rope(const Settings& model_settings, int head_size) {
   if (!get_or(model_settings.values(), "use_rope", true)) return {};
   const Settings settings = rope_settings(model_settings);
+  if (settings.number("llama_4_scaling_beta", 0) != 0)
+    fail("the setting llama_4_scaling_beta is not supported");
   const auto type = get<std::string>(settings.values(), "rope_type");
   const auto part = static_cast<int>(
       head_size * std::clamp(get_or(settings.values(), "partial_rotary_factor", 1.0), 0.0, 2.0));

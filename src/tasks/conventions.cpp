@@ -1,5 +1,7 @@
 #include "tasks/conventions.h"
 
+#include <cmath>
+
 #include "base/error.h"
 
 namespace rushlight {
@@ -42,6 +44,11 @@ GenerationOptions read_sampling_defaults(const Checkpoint& checkpoint) {
   read(options.top_p, "top_p", "top_p");
   read(options.min_p, "min_p", "min_p");
   read(options.repetition_penalty, "repetition_penalty", "penalty_repeat");
+  for (const Token token :
+       get_or(gguf ? checkpoint.settings : config,
+              gguf ? "tokenizer.ggml.suppress_tokens" : "suppress_tokens", std::vector<Token>())) {
+    (options.logit_bias ? *options.logit_bias : options.logit_bias.emplace())[token] = -INFINITY;
+  }
   if (options.top_k < 0) options.top_k.reset();
   if (!get_or(config, "do_sample", true)) options.temperature = 0;
   if (!options.temperature && !options.top_k && !options.top_p && !options.min_p) {
@@ -71,11 +78,11 @@ std::set<Token> read_end_tokens(const Checkpoint& checkpoint, const TokenPipelin
   // GGUF has room for one end token, and many fine-tunes name only their base model's.
   for (const std::string_view marker :
        {"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<end_of_turn>",
-        "<turn|>", "<|end|>", "<|return|>", "<|call|>", "<|user|>", "<|observation|>"}) {
+        "<turn|>", "<|end|>", "<|return|>", "<|call|>", "<|user|>", "<|observation|>", "<|tool_response>",
+        "<eos>", "‹｜end▁of▁sentence｜>"}) {
     if (marker == "<|end|>" && tokenizer.find("<|return|>"))
       continue;  // In gpt-oss, that ends only a channel.
-    if (const auto token = tokenizer.find(marker); token && tokenizer.is_control(*token))
-      tokens.insert(*token);
+    if (const auto token = tokenizer.find(marker)) tokens.insert(*token);
   }
   return tokens;
 }

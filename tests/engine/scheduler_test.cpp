@@ -195,6 +195,30 @@ TEST(Scheduler, TheNextTurnResumesWhereTheLastMessageEnded) {
   }
 }
 
+TEST(Scheduler, AStartThatTwoPromptsShareIsKeptForTheThird) {
+  for (const CacheShape& shape : {kWindowed, kHybrid}) {
+    Harness harness(shape, kRoomy);
+    std::shared_ptr<RecordingJob> last;
+    for (const Token filler : {1, 2, 3}) {
+      std::vector<Token> prompt = counting(150);
+      prompt.resize(700, filler);
+      last = harness.add(prompt, 2);
+      harness.run();
+    }
+    EXPECT_EQ(last->cached_tokens, 150);
+  }
+}
+
+TEST(Scheduler, ATurnResumesEvenWithNoRoomForACopy) {
+  Harness harness(kHybrid, {.memory = 4 * kPage + kHybrid.state_bytes, .kept_memory = 1 << 20});
+  const auto first = harness.add(counting(200), 1);
+  harness.run();
+  const auto second = harness.add(counting(230), 1);
+  harness.run();
+  EXPECT_EQ(second->cached_tokens, 200);
+  EXPECT_EQ(second->seen, alone(kHybrid, *second));
+}
+
 TEST(Scheduler, TheLeastRecentlyUsedPrefixGoesFirst) {
   Harness harness(kDense, {.memory = 7 * kPage, .kept_memory = 7 * kPage});
   const auto cached = [&](int from) {

@@ -134,6 +134,29 @@ def test_every_end_token_and_sampling_default_applies(folder):
     )
 
 
+@pytest.mark.parametrize("marker", ["<end_of_turn>", "<turn|>", "<|tool_response>", "‹｜end▁of▁sentence｜>"])
+def test_markers_that_a_file_does_not_flag_as_special(marker, tmp_path):
+    folder = shutil.copytree(build("qwen3"), tmp_path / "model")
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    added = tokenizer["added_tokens"][0] | dict(id=498, content=marker, special=False)
+    vocabulary = {text: id for text, id in tokenizer["model"]["vocab"].items() if id != 498}
+    tokenizer["model"] |= dict(vocab=vocabulary | {marker: 498}, merges=[])
+    edit(
+        folder / "tokenizer.json", model=tokenizer["model"], added_tokens=[*tokenizer["added_tokens"], added]
+    )
+
+    model = rl.LanguageModel(folder, chat_template="{{ messages[0].content }}" + marker)
+    reply = model.chat([{"role": "user", "content": marker}], logit_bias={498: 100}, max_tokens=5)
+    assert reply.usage.prompt_tokens == len(marker.encode()) + 1
+    assert (reply.token_ids, reply.text, reply.finish_reason) == ([498], "", "stop")
+
+
+def test_suppressed_tokens_are_never_written(folder):
+    (first,) = rl.LanguageModel(folder).complete(TOKENS, temperature=0, max_tokens=1).token_ids
+    edit(folder / "generation_config.json", suppress_tokens=[first])
+    assert rl.LanguageModel(folder).complete(TOKENS, temperature=0, max_tokens=1).token_ids != [first]
+
+
 def test_a_template_is_never_guessed(folder):
     edit(folder / "tokenizer_config.json", chat_template=None)
     messages = [{"role": "user", "content": "Hi"}]

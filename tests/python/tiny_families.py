@@ -162,6 +162,9 @@ FAMILIES: dict[str, Case] = {
     "gemma4-31b": _gemma4_31b,
     "gemma4-26b": _gemma4_31b.but(enable_moe_block=True, num_experts=6, top_k_experts=2,
                                   moe_intermediate_size=64),
+    "gemma4-12b": replace(_gemma4_31b, model_type="gemma4_unified_text", settings={
+        key: value for key, value in _gemma4_31b.settings.items() if "per_layer_input" not in key
+    }).without_gguf("its GGUF is that of gemma4-31b"),
     "gemma4-multimodal": _gemma4_e2b.inside("gemma4", vision_config=dict(
         _TOWER, num_key_value_heads=2, head_dim=16, patch_size=4, position_embedding_size=16)),
 }

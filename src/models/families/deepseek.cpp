@@ -7,6 +7,11 @@ void adjust_deepseek(json::object& settings, Format format) {
   const Settings given(settings);
   if (get_or<std::string>(given.values(), "topk_method", "") == "greedy") settings.erase("n_group");
   if (format != Format::kGguf) return;
+  // Files of V3 and R1 from before GGUF recorded expert groups.
+  if (given.count("num_experts") == 256 && given.size("num_hidden_layers") == 61 && !given.has("n_group")) {
+    settings["n_group"] = 8;
+    settings["topk_group"] = 4;
+  }
   // Newer files give the latent sizes as the key's and value's, and the heads' own sizes apart.
   const bool newer = given.has("attention.key_length_mla");
   settings["qk_rope_head_dim"] = given.size("rotary_dim");

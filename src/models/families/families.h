@@ -7,6 +7,7 @@ namespace rushlight::families {
 
 Family llama();
 Family mistral();
+Family mistral3();
 Family mixtral();
 Family smollm3();
 
@@ -17,6 +18,7 @@ Family gemma();
 Family gemma2();
 Family gemma3();
 Family gemma4();
+Family gemma4_unified();
 
 Family glm();
 Family glm4();

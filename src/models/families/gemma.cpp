@@ -137,4 +137,10 @@ Family gemma4() {
   return family;
 }
 
+Family gemma4_unified() {
+  return derive(
+      gemma4(), {"gemma4_unified_text", "gemma4_unified"}, "",
+      {{"hidden_size_per_layer_input", 0}, {"sliding_window", 1024}, {"max_position_embeddings", 262144}});
+}
+
 }  // namespace rushlight::families

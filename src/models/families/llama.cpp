@@ -69,6 +69,9 @@ Family mistral() {
                  {"num_key_value_heads", 8}});
 }
 
+// Mistral Small 3.1 and later, as GGUF names their text model.
+Family mistral3() { return derive(llama(), {"mistral3"}, "mistral3"); }
+
 Family mixtral() {
   Family family = derive(mistral(), {"mixtral"}, "",
                          {{"sliding_window", nullptr}, {"rope_theta", 1e6}, {"rms_norm_eps", 1e-5}});

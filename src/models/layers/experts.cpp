@@ -10,14 +10,14 @@ namespace {
 Routing read_routing(Loader& loader, int count) {
   const Settings& settings = loader.settings;
   Weights& weights = loader.weights;
-  const auto scoring = get_or<std::string>(settings.values(), "scoring_func", "softmax");
+  const bool biased = weights.has("exp_probs_b", "bias");
+  const auto scoring = get_or<std::string>(settings.values(), "scoring_func", biased ? "sigmoid" : "softmax");
   if (scoring != "softmax" && scoring != "sigmoid") fail("the scoring_func \"{}\" is not supported", scoring);
   const int groups = std::max(1, settings.count("n_group"));
   const Routing routing = {
       .chosen = settings.size("num_experts_per_tok"),
       .sigmoid = scoring == "sigmoid",
-      .selection_bias =
-          weights.has("exp_probs_b", "bias") ? weights.vector("exp_probs_b", count, "bias") : nullptr,
+      .selection_bias = biased ? weights.vector("exp_probs_b", count, "bias") : nullptr,
       .groups = groups,
       .chosen_groups = groups > 1 ? settings.size("topk_group") : 1,
       .normalize = settings.flag("norm_topk_prob"),

@@ -5,6 +5,16 @@
 #include <utility>
 
 namespace rushlight::tokenization {
+namespace {
+
+// Many files do not flag the tokens that open and close turns as special, but their spelling shows it.
+bool looks_like_marker(std::string_view spelling) {
+  if (!spelling.starts_with('<') || !spelling.ends_with('>')) return false;
+  return spelling.starts_with("<|") || spelling.ends_with("|>") || spelling.starts_with("‹｜") ||
+         spelling.ends_with("_of_turn>");
+}
+
+}  // namespace
 
 AddedTokenFinder::AddedTokenFinder(const std::map<Token, AddedToken>& tokens, const Vocabulary& vocabulary,
                                    const Normalizer* normalizer) {
@@ -17,6 +27,7 @@ AddedTokenFinder::AddedTokenFinder(const std::map<Token, AddedToken>& tokens, co
     if (key.empty()) continue;
     entries.push_back({key, static_cast<std::int32_t>(tokens_.size())});
     tokens_.emplace_back(id, token);
+    guarded_.push_back(token.special || looks_like_marker(vocabulary.spelling(id)));
   }
   trie_ = Trie(std::move(entries));
 }
@@ -29,7 +40,7 @@ std::vector<AddedTokenFinder::Found> AddedTokenFinder::find(std::string_view tex
     size_t end = at;
     size_t longest = 0;
     trie_.for_each_prefix(text.substr(at), [&](size_t length, size_t index) {
-      if (tokens_[index].second.special && !may_control(at, at + length)) return;
+      if (guarded_[index] && !may_control(at, at + length)) return;
       end = at + length;
       longest = index;
     });
@@ -46,7 +57,7 @@ std::vector<AddedTokenFinder::Found> AddedTokenFinder::find(std::string_view tex
 }
 
 bool AddedTokenFinder::has_control_tokens() const {
-  return std::ranges::any_of(tokens_, [](const auto& entry) { return entry.second.special; });
+  return std::ranges::find(guarded_, true) != guarded_.end();
 }
 
 bool AddedTokenFinder::is_whole_word(std::string_view text, size_t begin, size_t end) const {

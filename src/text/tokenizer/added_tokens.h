@@ -35,6 +35,7 @@ class AddedTokenFinder {
   bool is_whole_word(std::string_view text, size_t begin, size_t end) const;
 
   std::vector<std::pair<Token, AddedToken>> tokens_;
+  std::vector<bool> guarded_;  // For each of those, whether a caller's bytes may not spell it.
   std::map<Token, std::string> normal_forms_;
   Trie trie_;  // Of indexes into tokens_.
   Pattern word_character_ = Pattern::regex(std::string("[").append(kWordCharacters).append("]"));
