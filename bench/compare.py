@@ -24,6 +24,12 @@ from fidelity import mean_divergence
 from models import REAL, model_file
 
 MODELS = ["SmolLM2-1.7B:Q4_K_M", "SmolLM2-1.7B:Q4_0", "SmolLM2-1.7B:Q8_0", "Qwen3-0.6B:Q4_K_M"]
+MODELS += [f"{name}:Q4_K_M" for name in ("Gemma3-1B", "Qwen3.5-0.8B", "Granite4-H-350M", "Experts-1B-A400M")]
+MODELS += ["Experts-1B-A400M:MXFP4_MOE"]
+MODELS += [
+    f"Qwen3-0.6B:{kind}"
+    for kind in ("BF16", "Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K_M", "Q5_K_M", "Q6_K", "IQ4_NL", "IQ4_XS")
+]
 LENGTHS = {"prefill": 512, "decode": 64}
 KL_LIMIT = 0.005
 
@@ -37,12 +43,13 @@ def table(*titles: str) -> list[str]:
 
 
 def speed_rows(
-    path: Path, peers: list[Peer], threads: int, rounds: int
+    path: Path, every_peer: list[Peer], threads: int, rounds: int
 ) -> tuple[list[list[str]], dict[str, float]]:
     """For prefill and for decode, the cells from our speed to our share of the machine's limit."""
+    peers = [peer for peer in every_peer if peer.runs(path)]
     best = {
         (peer, work): max(
-            peer.settings, key=functools.partial(peer.speed, path, threads, **{work: length // 2})
+            peer.settings, key=functools.partial(peer.speed, path, threads, **{work: length // 4})
         )
         for peer in peers
         for work, length in LENGTHS.items()
@@ -58,7 +65,12 @@ def speed_rows(
     for work in LENGTHS:
         speed = median(run[f"{work}_tokens_per_second"] for run in ours)
         share = median(run[f"{work}_share_of_limit"] for run in ours)
-        others = [f"{median(theirs[peer, work]):.1f} (`{' '.join(best[peer, work])}`)" for peer in peers]
+        others = [
+            f"{median(theirs[peer, work]):.1f} (`{' '.join(best[peer, work])}`)"
+            if peer in peers
+            else "cannot run it"
+            for peer in every_peer
+        ]
         ratio = speed / max(median(theirs[peer, work]) for peer in peers)
         rows.append([work, f"{speed:.1f}", *others, f"**{ratio:.2f}x**", f"{share:.0%}"])
     return rows, ours[0]

@@ -45,6 +45,12 @@ class Peer:
     folder: Path
     settings: tuple[Setting, ...]
 
+    def runs(self, model: Path) -> bool:
+        try:
+            return self.speed(model, 1, (), decode=1) > 0
+        except RuntimeError:
+            return False
+
     def speed(self, model: Path, threads: int, setting: Setting, prefill: int = 0, decode: int = 0) -> float:
         """Tokens per second of whichever of the two is not 0."""
         options: Command = ["-t", threads, "-p", prefill, "-n", decode, "-r", 1, "-o", "json", *setting]

@@ -82,6 +82,7 @@ bool TensorNames::quantized(const std::string& name) const {
 Tensor TensorNames::take(const std::string& name, const std::vector<std::int64_t>& shape) {
   if (name.find('*') != std::string::npos) {
     std::vector<Tensor> experts;
+    experts.reserve(shape[0]);
     for (int expert = 0; expert < shape[0]; ++expert)
       experts.push_back(take(with_number(name, '*', expert), {shape.begin() + 1, shape.end()}));
     return in_slices(stacked(std::move(experts)), static_cast<int>(shape[0]));
