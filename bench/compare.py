@@ -49,7 +49,7 @@ def speed_rows(
     peers = [peer for peer in every_peer if peer.runs(path)]
     best = {
         (peer, work): max(
-            peer.settings, key=functools.partial(peer.speed, path, threads, **{work: length // 4})
+            peer.settings, key=functools.partial(peer.speed, path, threads, work=work, tokens=length // 4)
         )
         for peer in peers
         for work, length in LENGTHS.items()
@@ -59,7 +59,7 @@ def speed_rows(
     for _ in range(rounds):
         ours.append(rushlight_speeds(path, threads, **LENGTHS))
         for (peer, work), setting in reversed(best.items()):
-            theirs[peer, work].append(peer.speed(path, threads, setting, **{work: LENGTHS[work]}))
+            theirs[peer, work].append(peer.speed(path, threads, setting, work, LENGTHS[work]))
 
     rows = []
     for work in LENGTHS:

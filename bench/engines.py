@@ -47,12 +47,13 @@ class Peer:
 
     def runs(self, model: Path) -> bool:
         try:
-            return self.speed(model, 1, (), decode=1) > 0
+            return self.speed(model, 1, (), "decode", 1) > 0
         except RuntimeError:
             return False
 
-    def speed(self, model: Path, threads: int, setting: Setting, prefill: int = 0, decode: int = 0) -> float:
-        """Tokens per second of whichever of the two is not 0."""
+    def speed(self, model: Path, threads: int, setting: Setting, work: str, tokens: int) -> float:
+        """Tokens per second of "prefill" or of "decode"."""
+        prefill, decode = (tokens, 0) if work == "prefill" else (0, tokens)
         options: Command = ["-t", threads, "-p", prefill, "-n", decode, "-r", 1, "-o", "json", *setting]
         text = output_of([self.folder / "llama-bench", "-m", model, *options])
         return float(text.split('"avg_ts":')[1].split(",")[0])  # ik_llama.cpp mixes its log into the JSON.

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import rushlight as rl
 from fidelity import LARGE, SMALL, gguf_of
@@ -11,7 +12,7 @@ REAL = {"SmolLM2-135M": SMALL, "SmolLM2-1.7B": LARGE}
 
 # Real shapes with random weights, for timing only.
 # fmt: off
-SHAPES: dict[str, dict[str, object]] = {
+SHAPES: dict[str, dict[str, Any]] = {
     "Qwen3-0.6B": dict(
         model_type="qwen3", hidden_size=1024, intermediate_size=3072, num_hidden_layers=28, head_dim=128,
         num_attention_heads=16, num_key_value_heads=8, vocab_size=151936, tie_word_embeddings=True),
@@ -54,6 +55,7 @@ def _write(name: str, folder: Path) -> None:
 
     torch.manual_seed(0)
     config = AutoConfig.for_model(**SHAPES[name])
-    AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+    model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)  # type: ignore[no-untyped-call]
+    model.save_pretrained(folder)
     for file in rl.locate(SMALL).glob("tokenizer*.json"):
         shutil.copy(file, folder)

@@ -79,7 +79,7 @@ std::set<Token> read_end_tokens(const Checkpoint& checkpoint, const TokenPipelin
   for (const std::string_view marker :
        {"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<end_of_turn>",
         "<turn|>", "<|end|>", "<|return|>", "<|call|>", "<|user|>", "<|observation|>", "<|tool_response>",
-        "<eos>", "‹｜end▁of▁sentence｜>"}) {
+        "<eos>", "<｜end▁of▁sentence｜>"}) {
     if (marker == "<|end|>" && tokenizer.find("<|return|>"))
       continue;  // In gpt-oss, that ends only a channel.
     if (const auto token = tokenizer.find(marker)) tokens.insert(*token);

@@ -134,7 +134,7 @@ def test_every_end_token_and_sampling_default_applies(folder):
     )
 
 
-@pytest.mark.parametrize("marker", ["<end_of_turn>", "<turn|>", "<|tool_response>", "‹｜end▁of▁sentence｜>"])
+@pytest.mark.parametrize("marker", ["<end_of_turn>", "<turn|>", "<|tool_response>", "<｜end▁of▁sentence｜>"])
 def test_markers_that_a_file_does_not_flag_as_special(marker, tmp_path):
     folder = shutil.copytree(build("qwen3"), tmp_path / "model")
     tokenizer = json.loads((folder / "tokenizer.json").read_text())

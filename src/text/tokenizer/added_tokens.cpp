@@ -10,7 +10,7 @@ namespace {
 // Many files do not flag the tokens that open and close turns as special, but their spelling shows it.
 bool looks_like_marker(std::string_view spelling) {
   if (!spelling.starts_with('<') || !spelling.ends_with('>')) return false;
-  return spelling.starts_with("<|") || spelling.ends_with("|>") || spelling.starts_with("‹｜") ||
+  return spelling.starts_with("<|") || spelling.ends_with("|>") || spelling.starts_with("<｜") ||
          spelling.ends_with("_of_turn>");
 }
 
