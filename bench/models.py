@@ -1,5 +1,6 @@
 """The benchmark's model files, made once and cached."""
 
+import json
 import shutil
 from pathlib import Path
 from typing import Any
@@ -59,3 +60,8 @@ def _write(name: str, folder: Path) -> None:
     model.save_pretrained(folder)
     for file in rl.locate(SMALL).glob("tokenizer*.json"):
         shutil.copy(file, folder)
+    # Gemma's converter cuts the embeddings to the tokenizer's size, so that is padded with unused tokens.
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary |= {f"unused{token}": token for token in range(len(vocabulary), config.vocab_size)}
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))

@@ -23,22 +23,16 @@ REPLY_TOKENS = 32
 
 
 def peer_streams(folder: Path, path: Path, threads: int, flags: list[str]) -> list[float]:
-    """Total tokens per second. Its streams share one prompt, which spares it KV to read."""
-    sizes: Command = [
-        "-npp",
-        PROMPT_TOKENS,
-        "-ntg",
-        REPLY_TOKENS,
-        "-npl",
-        ",".join(map(str, STREAMS)),
-        "-pps",
-    ]
-    text = output_of(
-        [folder / "llama-batched-bench", "-m", path, "-t", threads, "-c", 2048, *sizes, *flags], log=True
-    )
-    return [
-        float(line.split("|")[8]) for line in text.splitlines() if re.match(rf"\| +{PROMPT_TOKENS} ", line)
-    ]
+    """Total tokens per second, with flash attention or without. Its streams share one prompt's KV."""
+    command: Command = [folder / "llama-batched-bench", "-m", path, "-t", threads, "-c", 2048, *flags, "-pps"]
+    command += ["-npp", PROMPT_TOKENS, "-ntg", REPLY_TOKENS, "-npl", ",".join(map(str, STREAMS))]
+    tables = []
+    for flash in ("on", "off"):
+        lines = output_of([*command, "-fa", flash], log=True).splitlines()
+        tables.append(
+            [float(line.split("|")[8]) for line in lines if re.match(rf"\| +{PROMPT_TOKENS} ", line)]
+        )
+    return [max(speeds) for speeds in zip(*tables, strict=True)]
 
 
 def our_streams(model: rl.LanguageModel) -> list[float]:
@@ -134,8 +128,8 @@ def main() -> None:
     plain = rl.LanguageModel(path, threads=threads, draft=False)
     print(*conversation_lines(plain), "", sep="\n", flush=True)
     ours = our_streams(plain)
-    llama = peer_streams(arguments.llama_cpp, path, threads, ["-fa", "on", "-kvu"])
-    ik = peer_streams(arguments.ik_llama_cpp, path, threads, ["-rtr"])
+    llama = peer_streams(arguments.llama_cpp, path, threads, ["-kvu"])
+    ik = peer_streams(arguments.ik_llama_cpp, path, threads, ["-rtr", "-thp"])
     print(*table("Streams", "Rushlight", "llama.cpp", "ik_llama.cpp", "Ratio"), sep="\n")
     for count, *speeds in zip(STREAMS, ours, llama, ik, strict=True):
         print(row(count, *(f"{speed:.1f}" for speed in speeds), f"**{speeds[0] / max(speeds[1:]):.2f}x**"))

@@ -16,8 +16,9 @@ bool replies_agree(const LanguageModel& shared, const LanguageModel& alone, unsi
   std::mt19937 random(seed);
   for (int round = 0; round < 5; ++round) {
     std::vector<Token> prompt(1 + random() % 90);
-    for (size_t at = 0; at < prompt.size(); ++at)
+    for (size_t at = 0; at < prompt.size(); ++at) {
       prompt[at] = static_cast<Token>(10 + (at < 50 ? at : random()) % 7);
+    }
     const GenerationOptions options = {.max_tokens = 20,
                                        .logit_bias = {{{10, 12}, {11, 12}}},
                                        .seed = round,
@@ -41,8 +42,9 @@ int main(int count, char** paths) {
         LanguageModel::load(paths[index], {.threads = 2, .prefix_cache = false, .draft = false});
     std::vector<std::jthread> callers;
     callers.reserve(4);
-    for (unsigned seed = 0; seed < 4; ++seed)
+    for (unsigned seed = 0; seed < 4; ++seed) {
       callers.emplace_back([&, seed] { failures += replies_agree(shared, alone, seed) ? 0 : 1; });
+    }
   }
   std::cout << failures << " callers saw a different reply\n";
   return failures == 0 ? 0 : 1;

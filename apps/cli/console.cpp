@@ -17,8 +17,9 @@ void write_to(std::FILE* stream, std::string_view text) {
   const std::string shown = isatty(fileno(stream)) ? printable(text) : std::string(text);
   const bool written =
       std::fwrite(shown.data(), 1, shown.size(), stream) == shown.size() && std::fflush(stream) == 0;
-  if (!written && stream == stdout)
+  if (!written && stream == stdout) {
     throw std::system_error(errno, std::generic_category(), "cannot write the result");
+  }
 }
 
 }  // namespace

@@ -37,8 +37,9 @@ std::string describe(const Reply& reply) {
         fmt::format(", {:.1f} tokens/s", (usage.prompt_tokens - usage.cached_tokens) / usage.prompt_seconds);
   }
   text += fmt::format("; reply: {} tokens", usage.completion_tokens);
-  if (usage.completion_tokens > 1)
+  if (usage.completion_tokens > 1) {
     text += fmt::format(", {:.1f} tokens/s", (usage.completion_tokens - 1) / usage.completion_seconds);
+  }
   if (reply.finish_reason == FinishReason::kLength) text += "; cut off at the token limit";
   if (reply.finish_reason == FinishReason::kCancelled) text += "; stopped";
   return text;
@@ -65,6 +66,9 @@ Reply show(ReplyStream stream, bool as_json) {
 
 void show_once(ReplyStream stream, bool as_json) {
   if (show(std::move(stream), as_json).finish_reason == FinishReason::kCancelled) throw Interrupted();
+  if (poll_input(0) == PipedInput::kWaiting) {
+    throw Error("piped text came too late to be in the prompt; put it in a file first, or leave out -p");
+  }
 }
 
 void converse(const LanguageModel& model, const std::vector<Message>& opening, const Arguments& arguments) {
@@ -103,8 +107,9 @@ void converse(const LanguageModel& model, const std::vector<Message>& opening, c
 }
 
 void check_output(const Arguments& arguments) {
-  if (arguments.generation.logprobs && !arguments.json)
+  if (arguments.generation.logprobs && !arguments.json) {
     throw WrongUsage("--logprobs are shown only with --json");
+  }
 }
 
 // What to do with text that is piped in beside -p.
@@ -112,7 +117,12 @@ enum class Piped { kJoin, kRefuse };
 
 std::string prompt_of(const Arguments& arguments, Piped both) {
   const bool given = arguments.prompt && *arguments.prompt != "-";
-  std::string prompt = given ? read_prompt_if_piped() : read_prompt();
+  // A script may pass -p and leave an idle pipe open, so the wait for that is short.
+  constexpr int kPipeMilliseconds = 200;
+  const PipedInput piped = given ? poll_input(kPipeMilliseconds) : PipedInput::kWaiting;
+  if (piped == PipedInput::kSilent)
+    print_note("Standard input is silent, so -p is used alone. With -p -, it is waited for.");
+  std::string prompt = piped == PipedInput::kWaiting ? read_prompt() : "";
   if (given && !prompt.empty()) {
     if (both == Piped::kRefuse) throw WrongUsage("give the text with -p or on standard input, not both");
     prompt += "\n\n";

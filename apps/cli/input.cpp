@@ -10,7 +10,6 @@
 #include <cstring>
 #include <memory>
 
-#include "console.h"
 #include "rushlight/error.h"
 
 namespace rushlight::cli {
@@ -29,8 +28,9 @@ std::string read_bytes(const std::string& path) {
   char buffer[1 << 16];
   while (file && !std::feof(file) && !std::ferror(file)) {
     bytes.append(buffer, std::fread(buffer, 1, sizeof buffer, file));
-    if (bytes.size() > kMaxBytes)
+    if (bytes.size() > kMaxBytes) {
       throw Error(fmt::format("{} is past the limit of {} bytes", name, kMaxBytes));
+    }
   }
   if (!file || std::ferror(file)) throw Error(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
   return bytes;
@@ -48,18 +48,15 @@ std::string read_prompt() {
   return text;
 }
 
-std::string read_prompt_if_piped() {
-  constexpr int kWaitMilliseconds = 200;
+PipedInput poll_input(int milliseconds) {
   struct stat status{};
-  if (fstat(STDIN_FILENO, &status) != 0) return {};
+  if (fstat(STDIN_FILENO, &status) != 0) return PipedInput::kNone;
   // Some parents, such as Node.js, make their pipes from sockets.
-  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode)) return {};
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
+    return PipedInput::kNone;
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-  if (poll(&input, 1, kWaitMilliseconds) > 0) return read_prompt();
-  print_note(fmt::format(
-      "Nothing came on standard input in {} ms, so -p is used alone. To wait for input, use -p - or no -p.",
-      kWaitMilliseconds));
-  return {};
+  if (poll(&input, 1, milliseconds) <= 0) return PipedInput::kSilent;
+  return std::ungetc(std::getchar(), stdin) == EOF ? PipedInput::kNone : PipedInput::kWaiting;
 }
 
 }  // namespace rushlight::cli

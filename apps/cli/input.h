@@ -13,8 +13,9 @@ std::string read_text(const std::string& path);
 // Standard input as a prompt: text, without the one line end that closes it.
 std::string read_prompt();
 
-// The same, for a command that can do without: it is empty unless standard input is a file, or a pipe that
-// delivers within 200 ms. Scripts often leave an idle pipe open, and must not hang.
-std::string read_prompt_if_piped();
+enum class PipedInput { kNone, kSilent, kWaiting };
+
+// Whether standard input is a file or a pipe with something to read, waiting that long to see.
+PipedInput poll_input(int milliseconds);
 
 }  // namespace rushlight::cli

@@ -34,8 +34,9 @@ std::string weight_types(const Inspection& model) {
 
 std::string abilities(const Inspection& model) {
   std::string text = fmt::format("{}", fmt::join(model.abilities, ", "));
-  if (!model.unsupported_abilities.empty())
+  if (!model.unsupported_abilities.empty()) {
     text += fmt::format(" (this release cannot use {})", fmt::join(model.unsupported_abilities, ", "));
+  }
   return text;
 }
 

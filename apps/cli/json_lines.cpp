@@ -71,8 +71,9 @@ std::vector<Message> conversation_of(const json::value& messages, const json::va
   std::vector<Message> conversation = messages.is_null()
                                           ? std::vector{user_message(std::string(prompt.get_string()))}
                                           : messages_from_json({json::serialize(messages)});
-  if (system && !conversation.empty() && conversation.front().role != "system")
+  if (system && !conversation.empty() && conversation.front().role != "system") {
     conversation.insert(conversation.begin(), system_message(*system));
+  }
   return conversation;
 }
 
@@ -83,8 +84,9 @@ Request request_of(const Line& line, const Arguments& arguments, Task task) {
   const json::value messages = take(fields, "messages");
   const json::value prompt = take(fields, "prompt");
   if (messages.is_null() == prompt.is_null()) throw Error(R"(it must have either "messages" or "prompt")");
-  if (task == Task::kComplete && prompt.is_null())
+  if (task == Task::kComplete && prompt.is_null()) {
     throw Error(R"(complete takes "prompt"; use chat for "messages")");
+  }
   const GenerationOptions options = GenerationOptions::from_json({json::serialize(fields)});
   options.check();
   if (task == Task::kComplete) return {prompt_of(prompt), options};
@@ -94,8 +96,9 @@ Request request_of(const Line& line, const Arguments& arguments, Task task) {
 std::string result_of(const Line& line, const Reply& reply) {
   std::string object = reply.to_json().text;
   const json::object fields = fields_of(line);
-  if (const json::value* id = fields.if_contains("id"))
+  if (const json::value* id = fields.if_contains("id")) {
     object.insert(1, fmt::format("\"id\":{},", json::serialize(*id)));
+  }
   return object + "\n";
 }
 

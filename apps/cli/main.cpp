@@ -73,8 +73,9 @@ CLI::Option* add_option(CLI::App& command, const std::string& flag,
           flag,
           [&target, flag](const Pairs& pairs) {
             target.emplace();
-            for (const auto& [token, bias] : pairs)
+            for (const auto& [token, bias] : pairs) {
               (*target)[parse_number<Token>(flag, token)] = parse_number<float>(flag, bias);
+            }
           },
           help)
       ->delimiter('=')
@@ -117,8 +118,9 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
       command, "--chat-template",
       [&](const std::string& path) {
         options.chat_template = read_text(path);
-        if (options.chat_template.find_first_not_of(" \t\n") == std::string::npos)
+        if (options.chat_template.find_first_not_of(" \t\n") == std::string::npos) {
           throw Error(fmt::format("the chat template in {} is empty", path));
+        }
       },
       "A file with a Jinja template to use instead of the model's")
       ->type_name("FILE");

@@ -22,8 +22,9 @@ class ProgressBar {
       started_ = Clock::now();
       first_bytes_ = progress.bytes_done;
       done_ = false;
-      if (!on_terminal)
+      if (!on_terminal) {
         print_note(fmt::format("Downloading {} ({})", file_, format_bytes(progress.bytes_total)));
+      }
     }
     if (!on_terminal || done_) return;
     done_ = progress.bytes_done >= progress.bytes_total;

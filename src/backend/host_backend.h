@@ -13,8 +13,9 @@ class HostBackend : public Backend {
   Memory allocate(size_t bytes) override { return allocate_pages(bytes); }
 
   void upload(Rows out, const float* host) override {
-    for (int row = 0; row < out.count; ++row)
+    for (int row = 0; row < out.count; ++row) {
       std::copy_n(host + static_cast<size_t>(row) * out.width, out.width, out[row]);
+    }
   }
 
   Rows download(Rows in) override { return in; }

@@ -37,8 +37,9 @@ void route(std::span<const float> logits, const Routing& routing, Choice* choice
   merits.clear();
   const float peak = std::ranges::max(logits);
   float total = 0;
-  for (const float logit : logits)
+  for (const float logit : logits) {
     total += scores.emplace_back(routing.sigmoid ? 1 / (1 + std::exp(-logit)) : std::exp(logit - peak));
+  }
   for (int expert = 0; float& score : scores) {
     if (!routing.sigmoid) score /= total;
     const float merit = score + (routing.selection_bias ? routing.selection_bias.get()[expert] : 0);

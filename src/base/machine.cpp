@@ -44,8 +44,9 @@ void apply_group(const fs::path& folder, CgroupLimits& limits) {
   limit_cores(number_in(folder / "cpu.max"), number_in(folder / "cpu.max", 1));
   limit_cores(number_in(folder / "cpu.cfs_quota_us"), number_in(folder / "cpu.cfs_period_us"));
   for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
-    if (const std::int64_t bytes = number_in(folder / name); bytes > 0)
+    if (const std::int64_t bytes = number_in(folder / name); bytes > 0) {
       tighten<std::uint64_t>(limits.memory, bytes);
+    }
   }
 }
 

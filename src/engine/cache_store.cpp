@@ -56,8 +56,9 @@ bool CacheStore::grow(SequenceCache& cache, int length) {
   if (!make_room(missing)) return false;
   if (shape_.state_bytes > 0 && !cache.state) cache.state = pool_.take(shape_.state_bytes);
   for (size_t group = 0; group < shape_.groups.size(); ++group) {
-    while (cache.pages[group].size() < pages)
+    while (cache.pages[group].size() < pages) {
       cache.pages[group].push_back(pool_.take(shape_.groups[group].page_bytes));
+    }
   }
   return true;
 }

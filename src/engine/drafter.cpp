@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "base/hash.h"
 
@@ -37,15 +36,25 @@ struct Match {
   int length = 0;
 };
 
+// How many tokens before `earlier` equal those before `later`.
+int common_ending(std::span<const Token> tokens, std::ptrdiff_t earlier, std::ptrdiff_t later) {
+  int length = 0;
+  while (length < kLongestMatch && length < earlier &&
+         tokens[earlier - 1 - length] == tokens[later - 1 - length])
+    ++length;
+  return length;
+}
+
 // The longest, and then latest, earlier occurrence of how `tokens` end. A scan takes microseconds.
+// An edit replaces a token and goes on copying, so a long run before one difference counts for half.
 Match longest_match(std::span<const Token> tokens) {
   Match best;
-  for (size_t end = tokens.size() - 1; end > 0 && best.length < kLongestMatch; --end) {
-    int length = 0;
-    while (length < kLongestMatch && std::cmp_less(length, end) &&
-           tokens[end - 1 - length] == tokens.end()[-1 - length])
-      ++length;
-    if (length > best.length) best = {end, length};
+  const std::ptrdiff_t size = std::ssize(tokens);
+  for (std::ptrdiff_t end = size - 1; end > 0 && best.length < kLongestMatch; --end) {
+    const int exact = common_ending(tokens, end, size);
+    const int before = common_ending(tokens, end - exact - 1, size - exact - 1);
+    const int length = exact + (before >= 4 ? before / 2 : 0);
+    if (length > best.length) best = {static_cast<size_t>(end), length};
   }
   return best;
 }

@@ -46,8 +46,9 @@ PrefixCache::Match PrefixCache::find(const std::string& key, std::span<const Tok
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     const int length = entry->key == key ? common_length(entry->tokens, tokens) : 0;
     shared = std::max(shared, length);
-    if (length > best_length && resumable(entry->cache, length))
+    if (length > best_length && resumable(entry->cache, length)) {
       std::tie(best, best_length) = std::pair(entry, length);
+    }
   }
   if (best == entries_.end()) return {.shared = shared};
   entries_.splice(entries_.begin(), entries_, best);

@@ -82,8 +82,9 @@ Token race(const std::vector<Candidate>& candidates, std::uint64_t stream) {
   for (const auto [token, weight] : candidates) {
     const double uniform = (static_cast<double>(mix_bits(stream + token) >> 12) + 0.5) * 0x1p-52;
     if (uniform >= earliest * weight) continue;  // The time is never below uniform / weight.
-    if (const double time = -std::log1p(-uniform) / weight; time < earliest)
+    if (const double time = -std::log1p(-uniform) / weight; time < earliest) {
       std::tie(winner, earliest) = std::pair(token, time);
+    }
   }
   return winner;
 }
@@ -96,8 +97,9 @@ Sampler::Sampler(Sampling sampling, std::span<const Token> prompt) : sampling_(s
 }
 
 Token Sampler::choose(std::span<const float> logits) {
-  if (!std::isfinite(reduce(logits, 0, std::plus())))
+  if (!std::isfinite(reduce(logits, 0, std::plus()))) {
     fail("the model's logits are not finite; its weights may be damaged");
+  }
   thread_local std::vector<float> adjusted;
   if (!uses_.empty() || !sampling_.logit_bias.empty()) {
     adjusted.assign(logits.begin(), logits.end());
@@ -105,8 +107,9 @@ Token Sampler::choose(std::span<const float> logits) {
     for (const auto& [token, uses] : uses_) {
       float& logit = adjusted[token];
       logit = logit > 0 ? logit / sampling_.repetition_penalty : logit * sampling_.repetition_penalty;
-      if (uses > 0)
+      if (uses > 0) {
         logit -= sampling_.presence_penalty + sampling_.frequency_penalty * static_cast<float>(uses);
+      }
     }
     logits = adjusted;
   }
@@ -117,8 +120,9 @@ Token Sampler::choose(std::span<const float> logits) {
   const Token token =
       greedy ? static_cast<Token>(std::ranges::find(logits, peak) - logits.begin()) : draw(logits, peak);
   if (sampling_.repetition_penalty != 1 || sampling_.presence_penalty != 0 ||
-      sampling_.frequency_penalty != 0)
+      sampling_.frequency_penalty != 0) {
     ++uses_[token];
+  }
   ++position_;
   return token;
 }

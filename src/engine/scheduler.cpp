@@ -76,8 +76,9 @@ void Scheduler::drop_cancelled() {
 // A sequence starts only when all of it fits beside the others, or it would soon be put back.
 bool Scheduler::admit_next() {
   if (waiting_.empty() || std::ssize(running_) >= limits_.outputs) return false;
-  if (!running_.empty() && promised_bytes() + bytes_for(waiting_.front().length()) > limits_.memory)
+  if (!running_.empty() && promised_bytes() + bytes_for(waiting_.front().length()) > limits_.memory) {
     return false;
+  }
   running_.splice(running_.end(), waiting_, waiting_.begin());
   start(running_.back());
   return true;
@@ -94,8 +95,9 @@ void Scheduler::start(Sequence& sequence) {
       store_.resume(sequence.prefix_key(), std::span(sequence.tokens).first(sequence.answered));
   sequence.cache = std::move(cache);
   sequence.fork_points = {sequence.job->fork_point, parting};
-  if (sequence.answered < std::ssize(sequence.job->prompt))
+  if (sequence.answered < std::ssize(sequence.job->prompt)) {
     sequence.job->cached_tokens = sequence.cache.length;
+  }
 }
 
 void Scheduler::assign_rows(Sequence& sequence) {
@@ -132,8 +134,9 @@ void Scheduler::assign_guesses() {
   double expected_tokens = 0;
   for (Sequence& sequence : running_) {
     int most = std::min(kMaxDraft, sequence.job->longest - sequence.length() - 1);
-    if (shape_.short_rope_length > 0 && !sequence.long_rope)
+    if (shape_.short_rope_length > 0 && !sequence.long_rope) {
       most = std::min(most, shape_.short_rope_length - sequence.length());
+    }
     sequence.drafter.guess(sequence.tokens, successors_,
                            sequence.rows == 1 && sequence.pending() == 1 ? most : 0);
     expected_tokens += sequence.rows > 0 ? 1 : 0;
@@ -143,8 +146,9 @@ void Scheduler::assign_guesses() {
   while (!running_.empty() && rows_left_ > 0 && outputs_left_ > 0) {
     Sequence& best = *std::ranges::max_element(running_, {}, next_chance);
     const double chance = next_chance(best);
-    if (chance <= risk * costs_.break_even(limits_.rows - rows_left_, expected_tokens) || !add_guess(best))
+    if (chance <= risk * costs_.break_even(limits_.rows - rows_left_, expected_tokens) || !add_guess(best)) {
       return;
+    }
     expected_tokens += chance;
   }
 }
@@ -177,8 +181,9 @@ void Scheduler::fill_batch() {
                                 .long_rope = sequence.long_rope});
     const auto first = sequence.tokens.begin() + sequence.cache.length;
     batch_.tokens.insert(batch_.tokens.end(), first, first + (sequence.rows - sequence.guesses));
-    for (int index = 0; index < sequence.guesses; ++index)
+    for (int index = 0; index < sequence.guesses; ++index) {
       batch_.tokens.push_back(sequence.drafter.guesses()[index].token);
+    }
   }
 }
 

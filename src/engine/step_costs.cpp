@@ -28,8 +28,9 @@ StepCosts::Line StepCosts::fit() const {
 
 void StepCosts::record_replies(int rows, double seconds) {
   // A step that lost its cores for a while says nothing about the next.
-  if (const Line line = fit(); weight_ > 0)
+  if (const Line line = fit(); weight_ > 0) {
     seconds = std::min(seconds, 2 * (line.fixed + line.per_row * rows));
+  }
   weight_ = weight_ * kMemory + 1;
   rows_ = rows_ * kMemory + rows;
   seconds_ = seconds_ * kMemory + seconds;

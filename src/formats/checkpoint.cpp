@@ -95,8 +95,9 @@ void add_scaled_tensors(Checkpoint& checkpoint, const std::map<std::string, Byte
   if (const json::value* quantization = find(checkpoint.settings, "quantization_config")) {
     tile = get_or(as_object(*quantization, "quantization_config"), "weight_block_size", tile);
   }
-  if (tile.size() != 2 || std::ranges::min(tile) < 1 || std::ranges::max(tile) > 1 << 24)
+  if (tile.size() != 2 || std::ranges::min(tile) < 1 || std::ranges::max(tile) > 1 << 24) {
     fail("weight_block_size must be two sizes");
+  }
   for (const auto& entry : arrays) {
     const std::string& name = entry.first;
     const std::string stem = name.substr(0, name.rfind('_'));
@@ -120,8 +121,9 @@ void add_scaled_tensors(Checkpoint& checkpoint, const std::map<std::string, Byte
 // The scales of FP8 and MXFP4 weights belong to those types, as they do in GGUF's blocks.
 void count_values(Checkpoint& checkpoint, const SafetensorsEntry& entry) {
   const auto is_bytes = [&](std::string_view end) { return entry.type == "U8" && entry.name.ends_with(end); };
-  if (is_bytes("_scales") || entry.name.ends_with("_scale_inv") || entry.name.ends_with(".weight_scale"))
+  if (is_bytes("_scales") || entry.name.ends_with("_scale_inv") || entry.name.ends_with(".weight_scale")) {
     return;
+  }
   if (is_bytes("_blocks")) {
     checkpoint.stored_values["MXFP4"] += 2 * entry.size;
   } else {

@@ -129,8 +129,9 @@ void read_header(HeaderReader& reader, GgufFile& gguf) {
   if (!reader.starts_with("GGUF")) fail("not a GGUF file: it does not begin with \"GGUF\"");
   reader.take(4);
   const auto version = reader.number<std::uint32_t>();
-  if (version != 2 && version != 3)
+  if (version != 2 && version != 3) {
     fail("GGUF version {} is not supported; little-endian 2 and 3 are", version);
+  }
 
   const std::uint64_t tensor_count = reader.count();
   for (std::uint64_t left = reader.count(); left > 0; --left) {

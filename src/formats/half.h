@@ -24,8 +24,9 @@ inline std::uint16_t float_to_half(float value) {
   const std::uint32_t magnitude = bits & 0x7FFFFFFF;
   if (magnitude >= (127 + 16) << 23) return sign | (magnitude > 0x7F800000 ? 0x7E00 : 0x7C00);
   // Beside 0.5, a float's last bit is worth 2^-24, as a subnormal half's is.
-  if (magnitude < (127 - 14) << 23)
+  if (magnitude < (127 - 14) << 23) {
     return sign | (std::bit_cast<std::uint32_t>(std::abs(value) + 0.5F) & 0x7FF);
+  }
   const std::uint32_t rebased = magnitude - ((127 - 15) << 23);
   return sign | ((rebased + 0xFFF + ((rebased >> 13) & 1)) >> 13);
 }

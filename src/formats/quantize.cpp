@@ -108,8 +108,9 @@ struct KBlock {
 
   static float unit_for(const Grid* grids, Lanes Grid::* member) {
     float wanted[kGroups];
-    for (int group = 0; group < kGroups; ++group)
+    for (int group = 0; group < kGroups; ++group) {
       wanted[group] = (grids[group / kLanes].*member)[group % kLanes];
+    }
     // A subnormal half is coarse: round it up, so that the largest group stays within reach.
     return as_half(largest_magnitude<kGroups>(wanted) / kMostUnits + 0x1p-25F);
   }

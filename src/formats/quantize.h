@@ -22,8 +22,9 @@ inline int round_to_int(float value) {
 template <int Count>
 float largest_magnitude(const float* values) {
   int largest = 0;
-  for (int index = 0; index < Count; ++index)
+  for (int index = 0; index < Count; ++index) {
     largest = std::max(largest, std::bit_cast<int>(values[index]) & 0x7FFFFFFF);
+  }
   return std::bit_cast<float>(largest);
 }
 

@@ -64,8 +64,9 @@ Tensor from_float4(const ByteArray& codes, const ByteArray& scales) {
   constexpr int kCodeBytes = 16;
   std::vector<std::int64_t> expected = scales.shape;
   expected.push_back(kCodeBytes);
-  if (scales.shape.empty() || codes.shape != expected)
+  if (scales.shape.empty() || codes.shape != expected) {
     fail("its scales have the shape {}, which does not suit {}", scales.shape, codes.shape);
+  }
   Tensor tensor{.type = WeightType::kMXFP4, .shape = scales.shape, .bytes = codes.bytes, .file = codes.file};
   const auto blocks = static_cast<size_t>(tensor.shape.back());
   tensor.shape.back() *= 2 * kCodeBytes;

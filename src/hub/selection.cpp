@@ -71,8 +71,7 @@ Names folder_files(Need need, const Snapshot& snapshot) {
   if (snapshot.lists("pytorch_model.bin") || snapshot.lists("pytorch_model.bin.index.json")) {
     fail(
         "{} has its weights only as pytorch_model.bin, a Python pickle; use a safetensors or GGUF copy of "
-        "the "
-        "model, or make one with save_pretrained() in transformers",
+        "the model, or make one with save_pretrained() in transformers",
         repository);
   }
   fail("{} has no {}, {} or GGUF file", repository, kWeights, kShardIndex);

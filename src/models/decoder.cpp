@@ -32,8 +32,9 @@ Decoder::Decoder(const Checkpoint& checkpoint, Backend& backend, Quantize quanti
     }
     weights.names().require_all_taken(layers, settings.count("num_nextn_predict_layers"));
 
-    for (const CacheShape::Group& group : loader.cache.groups)
+    for (const CacheShape::Group& group : loader.cache.groups) {
       info.kv_bytes_per_token += group.page_bytes / kPageTokens;
+    }
     outline_.cache_shape = std::move(loader.cache);
     ropes_ = std::move(loader.ropes);
   });
@@ -48,8 +49,9 @@ void Decoder::load_ends(Loader& loader) {
   head_ = weights.linear(tied ? "token_embd" : "output", info().vocabulary_size, width);
   embeddings_ = tied ? head_.parts[0] : weights.table("token_embd", info().vocabulary_size, width);
   embedding_scale_ = settings.number("embedding_multiplier", 1);
-  if (settings.flag("learned_positions"))
+  if (settings.flag("learned_positions")) {
     position_embeddings_ = weights.table("position_embd", info().context, width);
+  }
   if (LayerInputs::size(loader) > 0) layer_inputs_.emplace(loader);
 
   final_norm_ = loader.norm("output_norm", width);
@@ -67,8 +69,9 @@ Rows Decoder::embed(const Batch& batch) {
   if (position_embeddings_) {
     positions_.clear();
     for (const Batch::Sequence& sequence : batch.sequences) {
-      for (int index = 0; index < sequence.rows; ++index)
+      for (int index = 0; index < sequence.rows; ++index) {
         positions_.push_back(sequence.first_position + index);
+      }
     }
     step_.ops.gather(stream, *position_embeddings_, positions_, 1, Write::kAdd);
   }

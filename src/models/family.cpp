@@ -22,8 +22,9 @@ const std::vector<Family>& known_families() {
 
 // A multimodal checkpoint goes by its text model.
 std::string name_of(const Checkpoint& checkpoint) {
-  if (checkpoint.format == Format::kGguf)
+  if (checkpoint.format == Format::kGguf) {
     return get<std::string>(checkpoint.settings, "general.architecture");
+  }
   const auto own = get<std::string>(checkpoint.settings, "model_type");
   const json::value* text = find(checkpoint.settings, "text_config");
   return text ? get_or(as_object(*text, "text_config"), "model_type", own) : own;

@@ -69,8 +69,9 @@ void complete_scaling(json::object& scaling, const json::object& settings, const
   for (const auto& [name, key] : kRopeTensors) {
     const auto tensor = checkpoint.tensors.find(name);
     if (tensor == checkpoint.tensors.end()) continue;
-    if (checked_size(tensor->second.shape) > 4096)
+    if (checked_size(tensor->second.shape) > 4096) {
       fail("tensor {} is too large to be a rope's factors", name);
+    }
     const std::vector<float> factors = tensor->second.to_floats();
     scaling[key] = json::array(factors.begin(), factors.end());
   }

@@ -33,8 +33,10 @@ void refuse_foreign_quantization(const json::object& config) {
   const auto method = get_or<std::string>(quantization, "quant_method",
                                           quantization.contains("load_in_4bit") ? "bitsandbytes" : "MLX");
   if (method == "fp8" || method == "fbgemm_fp8" || method == "mxfp4") return;
-  if (method == "compressed-tensors" && get_or<std::string>(quantization, "format", "") == "float-quantized")
+  if (method == "compressed-tensors" &&
+      get_or<std::string>(quantization, "format", "") == "float-quantized") {
     return;
+  }
   fail(
       "checkpoints quantized with {} are not supported; use a GGUF file, or the original model with the "
       "quantize option",
@@ -46,8 +48,9 @@ json::object settings_from_config(const json::object& config) {
   json::object settings = config;
   if (const json::value* text = find(config, "text_config")) {
     settings = as_object(*text, "text_config");
-    if (const json::value* tied = find(config, "tie_word_embeddings"))
+    if (const json::value* tied = find(config, "tie_word_embeddings")) {
       settings.emplace("tie_word_embeddings", *tied);
+    }
   }
   for (const auto& [synonym, key] : kSynonyms) {
     if (const json::value* value = find(settings, synonym)) settings[key] = json::value(*value);
@@ -70,8 +73,9 @@ std::string_view type_of(const Settings& settings, int layer) {
     if (type == kSlidingAttention) return kSlidingAttention;
     fail("the layer type \"{}\" is not supported", type);
   }
-  if (settings.flag("use_sliding_window"))
+  if (settings.flag("use_sliding_window")) {
     fail("use_sliding_window is not supported in this family without layer_types");
+  }
   const bool no_keys = settings.has("num_key_value_heads") && settings.count("num_key_value_heads") == 0;
   if (no_keys ||
       in_pattern(settings, settings.has("recurrent_layers") ? "recurrent_layers" : "full_attention_interval",
@@ -108,8 +112,9 @@ Settings layer_settings(const Settings& model, const Family& family, int layer) 
                           "intermediate_size", "num_attention_heads", "num_key_value_heads"}) {
     const json::value* list = find(model.values(), key);
     if (!list || !list->is_array()) continue;
-    if (std::cmp_less_equal(list->get_array().size(), layer))
+    if (std::cmp_less_equal(list->get_array().size(), layer)) {
       fail("{} has no entry for layer {}", key, layer);
+    }
     values[key] = list->get_array()[layer];
   }
   const std::string_view type = type_of(Settings(values), layer);
@@ -117,8 +122,9 @@ Settings layer_settings(const Settings& model, const Family& family, int layer) 
   if (family.adjust_layer) family.adjust_layer(values, layer);
 
   if (const json::value* ropes = find(model.values(), "rope_parameters")) {
-    if (const json::value* own = find(as_object(*ropes, "rope_parameters"), type))
+    if (const json::value* own = find(as_object(*ropes, "rope_parameters"), type)) {
       values["rope_parameters"] = *own;
+    }
   }
   if (const json::value* overrides = find(model.values(), "per_layer_config")) {
     for (const auto& [index, own] : as_object(*overrides, "per_layer_config")) {

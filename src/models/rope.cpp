@@ -55,8 +55,9 @@ void scale_as_yarn(Rope& rope, const Settings& settings) {
   };
   double low = pair_that_turns(settings.number("beta_fast", 32));
   double high = pair_that_turns(settings.number("beta_slow", 1));
-  if (get_or(settings.values(), "truncate", true))
+  if (get_or(settings.values(), "truncate", true)) {
     std::tie(low, high) = std::pair(std::floor(low), std::ceil(high));
+  }
   low = std::max(low, 0.0);
   high = std::min(high, rope.size() - 1.0);
   slow_down(rope, factor, [&](int pair) { return (pair - low) / (high == low ? 0.001 : high - low); });
@@ -71,8 +72,9 @@ void scale_as_yarn(Rope& rope, const Settings& settings) {
 
 std::vector<float> divided(std::vector<float> frequencies, const Settings& settings, std::string_view key) {
   const auto divisors = get<std::vector<float>>(settings.values(), key);
-  if (divisors.size() != frequencies.size())
+  if (divisors.size() != frequencies.size()) {
     fail("the rope has {} frequencies, but {} factors", frequencies.size(), divisors.size());
+  }
   std::ranges::transform(frequencies, divisors, frequencies.begin(), std::divides());
   return frequencies;
 }
@@ -101,14 +103,16 @@ void Rope::angles(int position, bool long_sequence, float* out) const {
 Rope read_rope(const Settings& model_settings, int head_size) {
   if (!get_or(model_settings.values(), "use_rope", true)) return {};
   const Settings settings = rope_settings(model_settings);
-  if (settings.number("llama_4_scaling_beta", 0) != 0)
+  if (settings.number("llama_4_scaling_beta", 0) != 0) {
     fail("the setting llama_4_scaling_beta is not supported");
+  }
   const auto type = get<std::string>(settings.values(), "rope_type");
   const auto part = static_cast<int>(
       head_size * std::clamp(get_or(settings.values(), "partial_rotary_factor", 1.0), 0.0, 2.0));
   const int size = settings.size("rotary_dim", type == "proportional" ? head_size : part);
-  if (size > head_size || size % 2 != 0)
+  if (size > head_size || size % 2 != 0) {
     fail("a rope over {} values does not suit a head of {}", size, head_size);
+  }
   Rope rope;
   for (int pair = 0; pair < size / 2; ++pair) {
     rope.frequencies.push_back(

@@ -16,8 +16,9 @@ int Settings::size(std::string_view key) const {
 }
 
 int times(int left, int right) {
-  if (std::int64_t{left} * right > kMaxSize)
+  if (std::int64_t{left} * right > kMaxSize) {
     fail("a size of {} x {} is past the limit of {}", left, right, kMaxSize);
+  }
   return left * right;
 }
 

@@ -45,8 +45,9 @@ std::vector<std::string> TensorNames::candidates(const std::string& role, std::s
     stems = {(layer_ ? "blk.#." : "") +
              (family_.gguf_roles.contains(role) ? family_.gguf_roles.at(role) : role)};
   } else if (family_.tensors.contains(role)) {
-    for (const std::string& name : family_.tensors.at(role))
+    for (const std::string& name : family_.tensors.at(role)) {
       stems.push_back(name[0] == '/' ? name.substr(1) : root_ + name);
+    }
   }
   std::vector<std::string> names;
   for (const std::string& pattern : stems) {
@@ -83,8 +84,9 @@ Tensor TensorNames::take(const std::string& name, const std::vector<std::int64_t
   if (name.find('*') != std::string::npos) {
     std::vector<Tensor> experts;
     experts.reserve(shape[0]);
-    for (int expert = 0; expert < shape[0]; ++expert)
+    for (int expert = 0; expert < shape[0]; ++expert) {
       experts.push_back(take(with_number(name, '*', expert), {shape.begin() + 1, shape.end()}));
+    }
     return in_slices(stacked(std::move(experts)), static_cast<int>(shape[0]));
   }
   if (const auto odd = checkpoint_.unreadable.find(name); odd != checkpoint_.unreadable.end()) {
@@ -123,8 +125,9 @@ void TensorNames::require_all_taken(int layers, int draft_layers) const {
   }
   const auto check = [&](const std::string& name) {
     if (taken_.contains(name) || (multimodal && !name.starts_with(root_))) return;
-    if (std::ranges::any_of(unused, [&](const std::string& start) { return name.starts_with(start); }))
+    if (std::ranges::any_of(unused, [&](const std::string& start) { return name.starts_with(start); })) {
       return;
+    }
     if (std::ranges::any_of(kRedundant, [&](std::string_view end) { return name.ends_with(end); })) return;
     fail("tensor {} has no place in this architecture", name);
   };

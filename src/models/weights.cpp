@@ -51,8 +51,9 @@ std::vector<Weights::Taken> Weights::take(const std::vector<Part>& parts, int co
     Taken& part = taken.emplace_back(
         Taken{role, slices > 0 ? in_slices(every(whole.matrix, all_rows, first, rows), slices)
                                : slice_rows(whole.matrix, first, rows)});
-    for (size_t at = first; at < whole.bias.size(); at += all_rows)
+    for (size_t at = first; at < whole.bias.size(); at += all_rows) {
       part.bias.insert(part.bias.end(), &whole.bias[at], &whole.bias[at] + rows);
+    }
     first += rows;
   }
   return taken;
@@ -88,8 +89,9 @@ std::shared_ptr<const Matrix> Weights::matrix(const Tensor& tensor, Backend::Use
   info_.weight_types[std::string(layout_of(use.quantize.value_or(tensor.type)).name)] += count;
   info_.weight_bytes += bytes;
   info_.bytes_per_token += static_cast<std::uint64_t>(share * static_cast<double>(bytes));
-  if (names_.layer())
+  if (names_.layer()) {
     info_.products_per_token += static_cast<std::uint64_t>(share * static_cast<double>(count));
+  }
   if (!options_.measure_only) return backend_.prepare(tensor, use);
 
   auto outline = std::make_shared<Matrix>();

@@ -17,8 +17,9 @@ json::array messages_to_json(const std::vector<Message>& messages) {
       require_utf8(message.content, "its content");
       json::object object = {{"role", message.role}, {"content", message.content}};
       if (!message.fields.text.empty()) {
-        for (const auto& [key, value] : parse_json_object(message.fields.text, "its fields"))
+        for (const auto& [key, value] : parse_json_object(message.fields.text, "its fields")) {
           object.emplace(key, value);
+        }
       }
       list.push_back(std::move(object));
     });
@@ -28,8 +29,9 @@ json::array messages_to_json(const std::vector<Message>& messages) {
 
 json::object variables_of(const GenerationOptions& options) {
   json::object variables;
-  if (options.chat_template_kwargs)
+  if (options.chat_template_kwargs) {
     variables = parse_json_object(options.chat_template_kwargs->text, "chat_template_kwargs");
+  }
   if (variables.contains("messages")) fail("chat_template_kwargs cannot set \"messages\"");
   if (options.enable_thinking) variables["enable_thinking"] = *options.enable_thinking;
   variables.emplace("add_generation_prompt", true);
@@ -42,8 +44,9 @@ json::object variables_of(const GenerationOptions& options) {
 
 ChatPrompter::ChatPrompter(const std::string& source, const TokenPipeline& tokenizer)
     : tokenizer_(tokenizer) {
-  for (const auto& [name, token] : tokenizer.named_tokens())
+  for (const auto& [name, token] : tokenizer.named_tokens()) {
     special_tokens_[name] = tokenizer.spelling(token);
+  }
   problem_ = "this model has no chat template; use complete, or load it with a chat_template";
   try {
     if (!source.empty()) template_.emplace(source);
@@ -77,8 +80,9 @@ ChatPrompter::Result ChatPrompter::prompt(const std::vector<Message>& messages,
   const auto from = [&](size_t first) {
     json::array kept;
     for (size_t index = 0; index < all.size(); ++index) {
-      if (index >= first || messages[index].role == "system" || messages[index].role == "developer")
+      if (index >= first || messages[index].role == "system" || messages[index].role == "developer") {
         kept.push_back(all[index]);
+      }
     }
     Result result = render(kept, variables);
     result.dropped_messages = static_cast<int>(all.size() - kept.size());

@@ -15,8 +15,9 @@ json::object read_beside(const Checkpoint& checkpoint, const char* name) {
 }  // namespace
 
 std::string read_chat_template(const Checkpoint& checkpoint) {
-  if (checkpoint.format == Format::kGguf)
+  if (checkpoint.format == Format::kGguf) {
     return get_or<std::string>(checkpoint.settings, "tokenizer.chat_template", "");
+  }
   if (const auto path = checkpoint.path / "chat_template.jinja"; exists(path)) return read_text_file(path);
   for (const char* name : {"tokenizer_config.json", "chat_template.json"}) {
     const json::object config = read_beside(checkpoint, name);
@@ -72,16 +73,18 @@ std::set<Token> read_end_tokens(const Checkpoint& checkpoint, const TokenPipelin
                           "tokenizer.ggml.eom_token_id"}) {
     add(checkpoint.settings, key);
   }
-  if (const auto eos = tokenizer.named_tokens().find("eos_token"); eos != tokenizer.named_tokens().end())
+  if (const auto eos = tokenizer.named_tokens().find("eos_token"); eos != tokenizer.named_tokens().end()) {
     tokens.insert(eos->second);
+  }
 
   // GGUF has room for one end token, and many fine-tunes name only their base model's.
   for (const std::string_view marker :
        {"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<end_of_turn>",
         "<turn|>", "<|end|>", "<|return|>", "<|call|>", "<|user|>", "<|observation|>", "<|tool_response>",
         "<eos>", "<｜end▁of▁sentence｜>"}) {
-    if (marker == "<|end|>" && tokenizer.find("<|return|>"))
+    if (marker == "<|end|>" && tokenizer.find("<|return|>")) {
       continue;  // In gpt-oss, that ends only a channel.
+    }
     if (const auto token = tokenizer.find(marker)) tokens.insert(*token);
   }
   return tokens;

@@ -53,8 +53,9 @@ std::optional<Token> Generation::choose(std::span<const float> logits) {
   if (ends) delta.text += held_text();
 
   const std::lock_guard lock(mutex_);
-  if (ends)
+  if (ends) {
     reply_.finish_reason = ends_turn || stops_.stopped() ? FinishReason::kStop : FinishReason::kLength;
+  }
   Usage& usage = reply_.usage;
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   if (usage.completion_tokens++ == 0) usage.prompt_seconds = seconds;

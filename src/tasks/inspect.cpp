@@ -24,8 +24,9 @@ void describe_settings(const Checkpoint& checkpoint, Inspection& result) {
   const auto first_of = [&](std::initializer_list<std::string> keys) -> std::optional<int> {
     for (const std::string& key : keys) {
       const json::value* value = find(settings, key);
-      if (value && value->is_int64() && std::in_range<int>(value->get_int64()))
+      if (value && value->is_int64() && std::in_range<int>(value->get_int64())) {
         return static_cast<int>(value->get_int64());
+      }
     }
     return std::nullopt;
   };

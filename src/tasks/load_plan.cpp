@@ -26,11 +26,13 @@ int choose_threads(const LoadOptions& options) {
   int threads = options.threads.value_or(std::min(usable_cores(), kMaxThreads));
   if (const std::string_view text = environment("RUSHLIGHT_THREADS"); !options.threads && !text.empty()) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
-    if (error != std::errc() || end != text.end())
+    if (error != std::errc() || end != text.end()) {
       fail("RUSHLIGHT_THREADS must be a number, not \"{}\"", text);
+    }
   }
-  if (threads < 1 || threads > kMaxThreads)
+  if (threads < 1 || threads > kMaxThreads) {
     fail("threads must be from 1 to {}, not {}", kMaxThreads, threads);
+  }
   return threads;
 }
 
@@ -40,14 +42,11 @@ std::shared_ptr<const TokenPipeline> own_tokenizer(const Checkpoint& checkpoint)
 }
 
 // The sizes seldom agree exactly: tables are padded, and a tokenizer may have markers that the model lacks.
-void require_suitable(const TokenPipeline& tokenizer, bool borrowed, int vocabulary_size) {
-  const double ratio = static_cast<double>(tokenizer.size()) / vocabulary_size;
-  if (ratio > 1.02 || (borrowed && ratio < 0.9)) {
-    fail(
-        "the tokenizer has {} tokens, which does not suit the model's vocabulary of {}; give the tokenizer "
-        "option "
-        "the one that it was trained with",
-        tokenizer.size(), vocabulary_size);
+void require_suitable(const TokenPipeline& borrowed, int vocabulary_size) {
+  const double ratio = static_cast<double>(borrowed.size()) / vocabulary_size;
+  if (ratio < 0.9 || ratio > 1.02) {
+    fail("the tokenizer has {} tokens, which does not suit the model's vocabulary of {}", borrowed.size(),
+         vocabulary_size);
   }
 }
 
@@ -87,22 +86,27 @@ LoadPlan::LoadPlan(const LoadOptions& options)
       chat_template(options.chat_template) {
   options.check();
   if (!chat_template.empty()) about("chat_template", [&] { return Template(chat_template); });
-  if (!options.tokenizer.empty())
+  if (!options.tokenizer.empty()) {
     tokenizer =
         TokenPipeline::load(resolve(options.tokenizer, Need::kTokenizer, {.progress = options.progress}));
+  }
 }
 
 void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
   outline = Decoder::outline(checkpoint, *backend, options.quantize);
   const ModelInfo& info = outline->info;
   const int context = options.context.value_or(info.context);
-  if (context < 2 || context > info.context)
+  if (context < 2 || context > info.context) {
     fail("context must be from 2 to this model's {} tokens, not {}", info.context, context);
+  }
   wanted_context = context;
   limits = limits_for(info, budget, options);
 
-  if (!tokenizer) tokenizer = own_tokenizer(checkpoint);
-  require_suitable(*tokenizer, !options.tokenizer.empty(), info.vocabulary_size);
+  if (tokenizer) {
+    require_suitable(*tokenizer, info.vocabulary_size);
+  } else {
+    tokenizer = own_tokenizer(checkpoint);
+  }
   if (chat_template.empty()) chat_template = read_chat_template(checkpoint);
   end_tokens = read_end_tokens(checkpoint, *tokenizer);
   defaults = with_defaults(options.defaults, read_sampling_defaults(checkpoint));
@@ -122,9 +126,8 @@ void LoadPlan::require_room(int tokens) const {
   const MemoryNeed need = memory_for(tokens);
   if (need.budgeted() <= budget) return;
   fail(
-      "the model needs {} ({} of weights and {} for {} tokens), but the memory budget is {}; try {}, {}or a "
-      "larger "
-      "memory option",
+      "the model needs {} ({} of weights and {} for {} tokens), but the memory budget is {}; "
+      "try {}, {}or a larger memory option",
       format_bytes(need.budgeted()), format_bytes(need.weights), format_bytes(need.kv + need.state), tokens,
       format_bytes(budget),
       has_float_weights(outline.value().info) ? "the quantize option" : "a smaller quantization of it",
@@ -135,8 +138,9 @@ GenerationOptions LoadPlan::complete(const GenerationOptions& given) const {
   GenerationOptions options = with_defaults(given, defaults);
   options.check();
   if (options.logit_bias) {
-    for (const auto& entry : *options.logit_bias)
+    for (const auto& entry : *options.logit_bias) {
       about("a token id in logit_bias", [&] { check_token(entry.first); });
+    }
   }
   return options;
 }

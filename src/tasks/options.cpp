@@ -28,8 +28,9 @@ void convert(const json::value& value, std::string_view name, std::map<Token, fl
   for (const auto& [key, bias] : as_object(value, name)) {
     Token token = 0;
     const auto [end, error] = std::from_chars(key.begin(), key.end(), token);
-    if (error != std::errc() || end != key.end())
+    if (error != std::errc() || end != key.end()) {
       fail("{} must have token ids as keys, not \"{}\"", name, std::string_view(key));
+    }
     convert(bias, name, result[token]);
   }
 }
@@ -49,8 +50,9 @@ bool set_option(GenerationOptions& options, std::string_view key, const json::va
 
 template <class T>
 void check_range(std::string_view name, const std::optional<T>& value, T lowest, T highest) {
-  if (value && !(*value >= lowest && *value <= highest))
+  if (value && !(*value >= lowest && *value <= highest)) {
     fail("{} must be from {} to {}, not {}", name, lowest, highest, *value);
+  }
 }
 
 }  // namespace
@@ -76,8 +78,9 @@ LoadOptions LoadOptions::from_json(const Json& object) {
     if (key == "threads" || key == "context") {
       (key == "threads" ? options.threads : options.context) = get_optional<int>(given, key);
     } else if (key == "memory") {
-      if (!value.is_null())
+      if (!value.is_null()) {
         options.memory = parse_bytes(value.is_string() ? get<std::string>(given, key) : to_json_text(value));
+      }
     } else if (key == "quantize") {
       if (!value.is_null()) options.quantize = parse_quantize(get<std::string>(given, key));
     } else if (!is("device", options.device) && !is("tokenizer", options.tokenizer) &&
@@ -105,8 +108,9 @@ std::uint64_t parse_bytes(const std::string& text) {
   const char* unit = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
   if (*unit == ' ') ++unit;
   for (const auto& [name, bytes] : kUnits) {
-    if (strcasecmp(unit, name) == 0 && number * bytes >= 1 && number * bytes < 0x1p62)
+    if (strcasecmp(unit, name) == 0 && number * bytes >= 1 && number * bytes < 0x1p62) {
       return static_cast<std::uint64_t>(number * bytes);
+    }
   }
   fail("memory must be a number of bytes such as 8GB or 512MiB, not \"{}\"", text);
 }
@@ -144,8 +148,9 @@ void GenerationOptions::check() const {
   if (chat_template_kwargs) parse_json_object(chat_template_kwargs->text, "chat_template_kwargs");
   if (logit_bias) {
     for (const auto& [token, bias] : *logit_bias) {
-      if (!(bias < INFINITY))
+      if (!(bias < INFINITY)) {
         fail("logit_bias for token {} must be finite or negative infinity, not {}", token, bias);
+      }
     }
   }
   if (stop) {

@@ -27,8 +27,9 @@ TokenizedText tokenize(const Tokenizer& tokenizer, std::string_view text, std::o
 }
 
 void require_same(const TokenizedText& ours, const TokenizedText& theirs) {
-  if (ours.opening != theirs.opening)
+  if (ours.opening != theirs.opening) {
     fail("the models' tokenizers differ in what they put before a text, such as BOS");
+  }
   if (ours.tokens != theirs.tokens) {
     fail("the models' tokenizers differ on this text, from token {} on",
          std::ranges::mismatch(ours.tokens, theirs.tokens).in1 - ours.tokens.begin());
@@ -136,8 +137,9 @@ class Comparer {
 
 Perplexity perplexity(const LanguageModel& model, std::string_view text, const PerplexityOptions& options) {
   const std::optional<LanguageModel>& other = options.against;
-  if (options.max_tokens && *options.max_tokens < 1)
+  if (options.max_tokens && *options.max_tokens < 1) {
     fail("max_tokens must be at least 1, not {}", *options.max_tokens);
+  }
   const TokenizedText tokenized = tokenize(model.tokenizer(), text, options.max_tokens);
   if (other) require_same(tokenized, tokenize(other->tokenizer(), text, options.max_tokens));
   const auto& [opening, tokens] = tokenized;
@@ -145,8 +147,9 @@ Perplexity perplexity(const LanguageModel& model, std::string_view text, const P
   const int shortest = std::max(2, static_cast<int>(opening.size()) + 1);
   const int longest = std::min(model.context(), other.value_or(model).context());
   const int context = options.context.value_or(std::min(kDefaultContext, longest));
-  if (context < shortest || context > longest)
+  if (context < shortest || context > longest) {
     fail("context must be from {} to {} tokens, not {}", shortest, longest, context);
+  }
 
   Surprise surprise;
   Comparer comparer;
@@ -163,14 +166,16 @@ Perplexity perplexity(const LanguageModel& model, std::string_view text, const P
       if (options.poll && next % 64 == 0) options.poll();
       const Prediction prediction(logits, next - 1, model.vocabulary_size());
       surprise.add(-prediction.logprob(window[next]));
-      if (other)
+      if (other) {
         comparer.add(prediction, Prediction(other_logits, next - 1, other->vocabulary_size()), window[next]);
+      }
     }
     done = end;
     if (options.progress) options.progress(done, total);
   }
-  if (surprise.count() < 2)
+  if (surprise.count() < 2) {
     fail("perplexity needs at least 2 tokens to predict, but the text gives {}", surprise.count());
+  }
   return {surprise.perplexity(), surprise.standard_error(), surprise.count(), context,
           other ? std::optional(comparer.result()) : std::nullopt};
 }

@@ -68,8 +68,9 @@ class BatchRun {
 
   void collect(size_t index) {
     done_[index] = about(batch_.name(index), [&] { return in_flight_.extract(index).mapped().finish(); });
-    for (; done_.contains(delivered_); ++delivered_)
+    for (; done_.contains(delivered_); ++delivered_) {
       batch_.deliver(delivered_, std::move(done_.extract(delivered_).mapped()));
+    }
   }
 
   void poll() {

@@ -13,8 +13,9 @@ size_t StopStrings::Matcher::advanced(size_t length, char next) const {
 StopStrings::StopStrings(const std::vector<std::string>& stops) {
   for (const std::string& stop : stops) {
     Matcher& matcher = matchers_.emplace_back(Matcher{stop, {0, 0}});
-    for (size_t at = 1; at < stop.size(); ++at)
+    for (size_t at = 1; at < stop.size(); ++at) {
       matcher.fallback.push_back(matcher.advanced(matcher.fallback[at], stop[at]));
+    }
   }
 }
 

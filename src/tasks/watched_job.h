@@ -60,8 +60,9 @@ class WatchedJob : public Job {
   }
 
   std::unique_lock<std::mutex> lock_as_reader() {
-    if (getpid() != process_)
+    if (getpid() != process_) {
       fail("this request began before fork(), and goes on only in the parent process");
+    }
     return std::unique_lock(mutex_);
   }
 

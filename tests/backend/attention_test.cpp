@@ -63,8 +63,9 @@ class AttentionTest : public BackendTest {
     }
     for (int first = 0; first < kLength; first += chunk) {
       const int rows = std::min(chunk, kLength - first);
-      for (const int sequence : {0, 1})
+      for (const int sequence : {0, 1}) {
         step(sequence * kLength + first, {.sequences = {{0, rows, first, 0, pages[sequence]}}}, rows);
+      }
     }
     return out;
   }

@@ -53,8 +53,9 @@ class BackendTest : public testing::TestWithParam<const char*> {
 
   Table random_table(int count, int width, float deviation = 1) {
     Table table(count, width);
-    for (int row = 0; row < count; ++row)
+    for (int row = 0; row < count; ++row) {
       std::generate_n(table.rows()[row], width, [&] { return normal(deviation); });
+    }
     return table;
   }
 

@@ -40,8 +40,9 @@ TEST_P(LinearTest, NothingSaturatesOrIsRoundedInTheWeights) {
     const std::vector<float> values = weights.to_floats();
     Table input(66, 512);
     for (int at = 0; at < 512; ++at) {
-      for (int row = 0; row < 64; ++row)
+      for (int row = 0; row < 64; ++row) {
         input.rows()[row][at] = at % 2 == 0 ? std::copysign(1.0F, values[row * 512 + at]) : 0;
+      }
       input.rows()[64][at] = 1;
       input.rows()[65][at] = -1;
     }

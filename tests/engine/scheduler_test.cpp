@@ -22,8 +22,9 @@ class HashModel {
       for (int index = 0; index < sequence.rows; ++index) {
         const std::uint64_t hash =
             step(sequence, batch.tokens[sequence.first_row + index], sequence.first_position + index);
-        if (index >= sequence.rows - sequence.outputs)
+        if (index >= sequence.rows - sequence.outputs) {
           logits_.push_back(static_cast<float>(hash % (1 << 20)));
+        }
       }
     }
     return {logits_.data(), static_cast<int>(logits_.size()), 1, 1};
@@ -32,8 +33,9 @@ class HashModel {
  private:
   std::uint64_t step(const Batch::Sequence& sequence, Token token, int position) const {
     std::uint64_t hash = mix_bits(2 * token + (sequence.long_rope ? 1 : 0));
-    if (auto* state = reinterpret_cast<std::uint64_t*>(sequence.state))
+    if (auto* state = reinterpret_cast<std::uint64_t*>(sequence.state)) {
       hash = *state = mix_bits(hash + (position > 0 ? *state : 0));
+    }
     for (size_t group = 0; group < shape_.groups.size(); ++group) {
       const auto key = [&](int at) -> std::uint64_t& {
         return reinterpret_cast<std::uint64_t*>(
@@ -268,6 +270,14 @@ TEST(Scheduler, GuessesAreTakenOnlyWhereRowsAreCheap) {
   };
   EXPECT_LT(steps(0.02), 150);
   EXPECT_GT(steps(50), 2 * steps(0.02));
+}
+
+TEST(Drafter, GoesOnCopyingAfterAReplacedToken) {
+  Drafter drafter(1);
+  drafter.guess(std::vector{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1, 2, 3, 4, 5, 6, 99}, {}, 2);
+  ASSERT_EQ(drafter.guesses().size(), 2);
+  EXPECT_EQ(drafter.guesses()[0].token, 8);
+  EXPECT_EQ(drafter.guesses()[1].token, 9);
 }
 
 TEST(Drafter, WhatOneScopeTeachesNeverReachesAnother) {

@@ -85,6 +85,14 @@ def test_an_idle_pipe_does_not_hang():
         assert b"-p is used alone" in process.stderr.read()
 
 
+def test_piped_text_that_comes_too_late_is_a_failure():
+    command = [PROGRAM, "chat", SMALL, "-p", "Hi", "--max-tokens", "200", "--ignore-eos"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b"-p is used alone" in process.stderr.readline()
+        assert b"too late" in process.communicate(b"a slow command's output")[1]
+    assert process.returncode == 1
+
+
 def test_only_one_line_end_is_stripped():
     assert first_token("complete", SMALL, stdin=b"Hi\n\n") == first_token("complete", SMALL, "-p", "Hi\n")
 

@@ -43,8 +43,9 @@ TEST(StopStrings, AgreesWithAPlainSearchWhereverThePiecesBreak) {
     }
     std::pair<size_t, size_t> first = {std::string::npos, std::string::npos};  // By its end, then its start.
     for (const std::string& stop : list) {
-      if (const size_t at = text.find(stop); at != std::string::npos)
+      if (const size_t at = text.find(stop); at != std::string::npos) {
         first = std::min(first, {at + stop.size(), at});
+      }
     }
     ASSERT_EQ(passed + stops.finish(), text.substr(0, first.second));
   }

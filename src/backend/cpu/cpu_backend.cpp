@@ -50,15 +50,17 @@ class CpuBackend final : public HostBackend {
       thread_local std::vector<float> values;
       values.resize(matrix.padded_columns());
       matrix.read_row(rows[row], values.data());
-      for (int at = 0; at < out.width; ++at)
+      for (int at = 0; at < out.width; ++at) {
         out[row][at] = values[at] * scale + (write == Write::kAdd ? out[row][at] : 0);
+      }
     });
   }
 
   void norm(Rows out, Rows in, const Norm& norm, Write write) override {
     for_each_row(in.count, [&, view = view_of(norm)](int row) {
-      for (int at = 0; at < in.width; at += view.width)
+      for (int at = 0; at < in.width; at += view.width) {
         kernels_.norm(out[row] + at, in[row] + at, view, write);
+      }
     });
   }
 

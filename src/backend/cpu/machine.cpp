@@ -32,8 +32,9 @@ MachineLimits measure_machine(int threads) {
   constexpr size_t kPartProducts = 200'000'000;
   constexpr size_t kPartBytes = size_t{1} << 20;
   constexpr int kMemoryParts = 512;
-  if (threads < 1 || threads > kMaxThreads)
+  if (threads < 1 || threads > kMaxThreads) {
     fail("threads must be from 1 to {}, not {}", kMaxThreads, threads);
+  }
   const cpu::Kernels& kernels = *cpu::supported_levels().front();
   const Memory memory = allocate_pages(kMemoryParts * kPartBytes);
   const auto part_at = [&](int part) { return memory.get() + part * kPartBytes; };

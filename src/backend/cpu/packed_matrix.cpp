@@ -34,8 +34,9 @@ void decode_wide(const std::byte* block, float* values) {
   std::int16_t codes[kBlockColumns];
   std::memcpy(codes, block + 1, sizeof codes);
   const auto scale = std::bit_cast<float>(static_cast<int>(block[0]) << 23);
-  for (int index = 0; index < kBlockColumns; ++index)
+  for (int index = 0; index < kBlockColumns; ++index) {
     values[index] = scale * static_cast<float>(codes[index]);
+  }
 }
 
 // Calls `move(at, size)` for each field of a block, with the size as a constant. In a strip, the field

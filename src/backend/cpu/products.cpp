@@ -72,8 +72,9 @@ void Products::multiply(const Factor& factor, int strip, int first_token, int to
   if (!factor.bias && factor.scale == 1 && factor.activation == Activation::kNone) return;
   float bias[kStripRows] = {};
   const int first_row = strip * kStripRows;
-  if (factor.bias)
+  if (factor.bias) {
     std::copy_n(factor.bias + first_row, std::min(kStripRows, factor.matrix->rows - first_row), bias);
+  }
   kernels_.finish(sums, tokens, {bias, factor.scale, factor.activation});
 }
 

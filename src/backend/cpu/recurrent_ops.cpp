@@ -35,8 +35,9 @@ void run_convolution(const Kernels& kernels, int threads, Rows channels, const C
         };
         const Rows state =
             table(reinterpret_cast<float*>(sequence.state + convolution.state_offset), convolution.taps - 1);
-        for (int row = 0; sequence.first_position == 0 && row < state.count; ++row)
+        for (int row = 0; sequence.first_position == 0 && row < state.count; ++row) {
           std::fill_n(state[row], width, 0);
+        }
         kernels.convolve({.channels = channels.slice(sequence.first_row, sequence.rows).columns(first, width),
                           .weights = table(const_cast<float*>(convolution.weights.get()), convolution.taps),
                           .state = state,

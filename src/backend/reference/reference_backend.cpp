@@ -152,8 +152,9 @@ class ReferenceBackend final : public HostBackend {
     for (int row = 0; row < in.count; ++row) {
       for (int slice = 0; slice < linear.parts[0]->slices; ++slice) {
         float* to = out[row] + slice * linear.output_step;
-        for (const double value : project(linear, in[row] + slice * linear.input_step, slice))
+        for (const double value : project(linear, in[row] + slice * linear.input_step, slice)) {
           put(*to++, value, write);
+        }
       }
     }
   }
@@ -203,8 +204,9 @@ class ReferenceBackend final : public HostBackend {
         for (double& weight : weights) total += weight = std::exp(weight - largest);
         for (int index = 0; index < attention.value_size; ++index) {
           double sum = 0;
-          for (int at = first; at <= position; ++at)
+          for (int at = first; at <= position; ++at) {
             sum += weights[at - first] * key(at)[attention.key_size + index];
+          }
           put(out[row][head * attention.value_size + index], sum / total, Write::kReplace);
         }
       }
@@ -227,8 +229,9 @@ class ReferenceBackend final : public HostBackend {
       std::vector<double> sums(out.width);
       for (const auto [expert, weight] : choices) {
         const std::vector<float> hidden = project_gated(experts.gate, experts.up, in[row], expert);
-        for (int at = 0; const double value : project(experts.down, hidden.data(), expert))
+        for (int at = 0; const double value : project(experts.down, hidden.data(), expert)) {
           sums[at++] += weight * value;
+        }
       }
       for (int at = 0; at < out.width; ++at) put(out[row][at], sums[at], write);
     }
@@ -245,8 +248,9 @@ class ReferenceBackend final : public HostBackend {
       std::copy_n(window.begin() + width, earlier, state);
       for (int channel = 0; channel < width; ++channel) {
         double sum = convolution.bias ? convolution.bias.get()[channel] : 0;
-        for (size_t at = channel; at < window.size(); at += width)
+        for (size_t at = channel; at < window.size(); at += width) {
           sum += double{window[at]} * convolution.weights.get()[at];
+        }
         put(channels[row][channel], activate(Activation::kSilu, sum), Write::kReplace);
       }
     });

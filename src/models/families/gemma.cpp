@@ -12,8 +12,9 @@ bool slides(const json::object& settings) {
 
 void adjust_gemma(json::object& settings, Format) {
   settings["embedding_multiplier"] = std::sqrt(Settings(settings).size("hidden_size"));
-  if (settings["hidden_act"] == "gelu")
+  if (settings["hidden_act"] == "gelu") {
     settings["hidden_act"] = "gelu_pytorch_tanh";  // What the first files meant by it.
+  }
 }
 
 // GGUF does not record the query's scale. It is the head size, except in the 27B model, which has this many

@@ -28,8 +28,9 @@ Family gpt2() {
     const Settings given(settings);
     settings.emplace("intermediate_size", times(4, given.size("hidden_size")));
     if (!get_or(settings, "scale_attn_weights", true)) settings["attention_multiplier"] = 1;
-    if (given.flag("scale_attn_by_inverse_layer_idx"))
+    if (given.flag("scale_attn_by_inverse_layer_idx")) {
       fail("scale_attn_by_inverse_layer_idx is not supported");
+    }
   };
   return family;
 }

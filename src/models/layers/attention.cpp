@@ -38,8 +38,9 @@ class SelfAttention final : public Layer {
     rope_ = loader.share_rope(rope);
     attention_ = describe_attention(loader, size, rope);
     query_width_ = times(attention_.heads, size);
-    if (loader.family.head_norms || loader.weights.has("attn_q_norm"))
+    if (loader.family.head_norms || loader.weights.has("attn_q_norm")) {
       attention_.query_norm = loader.norm("attn_q_norm", size);
+    }
     loader.layer() < loader.storing_layers() ? load_own_keys(loader) : borrow_keys(loader);
     output_ = loader.output("attn_output", query_width_);
   }

@@ -30,8 +30,9 @@ std::unique_ptr<Layer> load_mixer(Loader& loader) {
   if (get<std::string>(loader.settings.values(), "layer_types") != kLinearAttention) {
     return loader.family.latent_attention ? load_latent_attention(loader) : load_attention(loader);
   }
-  if (loader.family.recurrent == RecurrentKind::kNone)
+  if (loader.family.recurrent == RecurrentKind::kNone) {
     fail("layer {} is recurrent, which this family's layers cannot be", loader.layer());
+  }
   return loader.family.recurrent == RecurrentKind::kGatedDelta ? load_gated_delta(loader)
                                                                : load_mamba2(loader);
 }
@@ -49,8 +50,9 @@ Branch load_feed_forward(Loader& loader) {
                 .layer = routed   ? load_experts(loader)
                          : shared ? load_shared_expert(loader)
                                   : load_mlp(loader)};
-  if (routed && shared)
+  if (routed && shared) {
     branch.layer = side_by_side({.layer = std::move(branch.layer)}, {.layer = load_shared_expert(loader)});
+  }
   return branch;
 }
 
@@ -69,8 +71,9 @@ std::vector<Branch> load_branches(Loader& loader) {
     branches[0].after = norm("post_attention_norm");
     branches[1].after = norm("post_ffw_norm");
   }
-  if (LayerInputs::size(loader) > 0)
+  if (LayerInputs::size(loader) > 0) {
     branches.push_back({.layer = LayerInputs::load_reader(loader), .after = norm("post_norm")});
+  }
   return branches;
 }
 

@@ -18,8 +18,9 @@ class Mlp final : public Layer {
     }
     (loader.family.gated_mlp ? gate_ : up_).activation = loader.activation();
     down_ = loader.output("ffn_down" + kind, wide);
-    if (!kind.empty() && weights.has("ffn_gate_inp" + kind))
+    if (!kind.empty() && weights.has("ffn_gate_inp" + kind)) {
       share_ = weights.linear("ffn_gate_inp" + kind, 1, loader.width());
+    }
   }
 
   void forward(Step& step, Rows out, Rows in, Write write) const override {

@@ -25,11 +25,13 @@ Convolution load_convolution(Loader& loader, int channels, int taps) {
 
 // Adds the vectors that both kinds have to `shape`.
 Recurrence load_recurrence(Loader& loader, Recurrence shape) {
-  if (shape.heads % shape.key_heads != 0)
+  if (shape.heads % shape.key_heads != 0) {
     fail("{} recurrent heads cannot share {} key heads evenly", shape.heads, shape.key_heads);
+  }
   std::vector<float> rates = loader.weights.values("ssm_a", shape.heads);
-  if (loader.format == Format::kSafetensors)
+  if (loader.format == Format::kSafetensors) {
     std::ranges::transform(rates, rates.begin(), [](float log) { return -std::exp(log); });
+  }
   shape.rates = loader.backend.prepare_vector(rates);
   shape.step_bias = loader.weights.vector("ssm_dt", shape.heads, "bias");
   shape.state_offset = loader.place_in_state(loader.backend.state_bytes(shape));

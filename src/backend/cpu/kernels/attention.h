@@ -44,8 +44,9 @@ inline void store_head(std::byte* head, int slot, const float* key, const float*
 
   const int size = attention.value_size;
   Floats largest{};
-  for (int at = 0; at < size; at += kLanes)
+  for (int at = 0; at < size; at += kLanes) {
     largest = larger(largest, magnitude(load_first(value + at, size - at)));
+  }
   largest = largest_of_lanes(largest);
   store(head + layout.value_scales_at + slot * sizeof(float), largest[0] * (1 / kLargestValue));
   const Floats factor = factor_to(kLargestValue, largest);
@@ -100,8 +101,9 @@ class Attender {
       const std::byte* head = task_.pages[page] + task_.offset;
       const std::ptrdiff_t next =
           (page + 1) * kPageTokens < end ? task_.pages[page + 1] - task_.pages[page] : 0;
-      for (size_t at = layout_.key_scales_at; at < layout_.bytes; at += kCacheLine)
+      for (size_t at = layout_.key_scales_at; at < layout_.bytes; at += kCacheLine) {
         __builtin_prefetch(head + next + at);
+      }
       score(head, keys, next);
       weigh(head, page * kPageTokens);
       add_values(head, keys, next);
@@ -207,8 +209,9 @@ class Attender {
     for (int row = 0; row < rows_; ++row) {
       float* out = task_.out[row / task_.heads] + row % task_.heads * size;
       const Floats factor = 1.0F / sum_of_lanes(totals_[row]);
-      for (int at = 0; at < size; at += kLanes)
+      for (int at = 0; at < size; at += kLanes) {
         store_first(out + at, sums_[row * sum_stride_ + at / kLanes] * factor, size - at);
+      }
     }
   }
 

@@ -88,8 +88,9 @@ template <class Scheme>
 KERNEL_INLINE Floats add_scaled(Floats sum, Ints total, const ChunkScales<Scheme>& scales, size_t index,
                                 int vector, const typename Scheme::Input& input, int group) {
   const auto with_minimum = [&](Floats value) KERNEL_LAMBDA {
-    if constexpr (Scheme::kOffset == Offset::kMinimum)
+    if constexpr (Scheme::kOffset == Offset::kMinimum) {
       value = multiply_add(scales.minimum[index][vector], splat(input.sums[group]), value);
+    }
     return value;
   };
   if (Scheme::kNarrow) return multiply_add(to_floats(total), scales.scale[index][vector], with_minimum(sum));
@@ -146,8 +147,9 @@ template <class Scheme>
                              Floats (*sums)[kStripVectors], const std::byte* ahead, int ahead_bytes) {
   const int share = round_up(divide_up(ahead_bytes, divide_up(tokens, kTileTokens)), kCacheLine);
   in_tiles<kTileTokens>(tokens, [&]<int Tokens>(int first) KERNEL_LAMBDA {
-    for (const std::byte* end = ahead + share; ahead < end; ahead += kCacheLine)
+    for (const std::byte* end = ahead + share; ahead < end; ahead += kCacheLine) {
       __builtin_prefetch(ahead, 0, 2);
+    }
     multiply_tile<Scheme, Tokens>(codes, scales, inputs + first * kChunkBlocks, blocks, sums + first);
   });
 }

@@ -23,8 +23,9 @@ inline void put(Rows out, const float* sums, const float* factors, Write write) 
   constexpr int kRowsAhead = 12;
   for (int token = 0; token < out.count; ++token) {
     // Rows are too far apart for the processor to see the pattern.
-    for (int at = 0; token + kRowsAhead < out.count && at < kStripRows; at += 16)
+    for (int at = 0; token + kRowsAhead < out.count && at < kStripRows; at += 16) {
       __builtin_prefetch(out[token + kRowsAhead] + at, 1);
+    }
     UNROLL for (int column = 0; column < kStripRows; column += kLanes) {
       const int at = token * kStripRows + column;
       put_first(out[token] + column, factors ? load(sums + at) * load(factors + at) : load(sums + at),

@@ -190,8 +190,9 @@ KERNEL_INLINE Ints look_up_codes(Ints indexes) {
   };
   static constexpr Table kTable = [] {
     Table table{};
-    for (int index = 0; index < 16; ++index)
+    for (int index = 0; index < 16; ++index) {
       table.codes[index] = static_cast<std::int8_t>(Values[index] + Zero);
+    }
     return table;
   }();
   return look_up(kTable.codes, indexes);

@@ -42,8 +42,9 @@ inline Bytes to_bytes(Ints values) { return __builtin_convertvector(values, Byte
 inline Ints look_up(const std::int8_t (&table)[16], Ints indexes) {
   return each_lane<Ints>([&](int lane) {
     std::uint32_t entries = 0;
-    for (int shift = 0; shift < 32; shift += 8)
+    for (int shift = 0; shift < 32; shift += 8) {
       entries |= (table[indexes[lane] >> shift & 15] & 0xFFU) << shift;
+    }
     return static_cast<std::int32_t>(entries);
   });
 }
