@@ -225,7 +225,7 @@ bool Scheduler::take_logits(Sequence& sequence, Rows logits) {
   }
 
   bool goes_on = true;
-  for (int row = 0, right = 0; row < logits.count; ++row) {
+  for (int row = 0; row < logits.count; ++row) {
     const std::optional<Token> token = sequence.job->choose({logits[row], static_cast<size_t>(logits.width)});
     if (++sequence.answered < sequence.length()) continue;
     goes_on = token.has_value();
@@ -233,7 +233,7 @@ bool Scheduler::take_logits(Sequence& sequence, Rows logits) {
     sequence.tokens.push_back(*token);
     if (limits_.draft) sequence.drafter.observe(sequence.tokens, successors_);
     // The next row's logits count only if its token was this one.
-    if (right == sequence.guesses || sequence.drafter.guesses()[right++].token != *token) break;
+    if (row >= sequence.guesses || sequence.drafter.guesses()[row].token != *token) break;
     ++cache.length;
   }
   if (Memory before = std::move(sequence.state_before); before && cache.length < end) {
