@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,9 @@ Setting = tuple[str, ...]
 
 
 def output_of(command: Command, log: bool = False) -> str:
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
+    with tempfile.TemporaryDirectory() as folder:  # Some of the peers' programs leave a log behind.
+        words = list(map(str, command))
+        result = subprocess.run(words, cwd=folder, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise RuntimeError(f"{command} failed:\n{result.stderr[-2000:]}")
     return result.stdout + (result.stderr if log else "")
@@ -65,8 +68,10 @@ def _every(**choices: list[str]) -> tuple[Setting, ...]:
 
 
 def llama_cpp(folder: Path) -> Peer:
-    return Peer("llama.cpp", folder, _every(**{"--repack": ["1", "0"], "-fa": ["on", "off"]}))
+    return Peer("llama.cpp", folder.resolve(), _every(**{"--repack": ["1", "0"], "-fa": ["on", "off"]}))
 
 
 def ik_llama_cpp(folder: Path) -> Peer:
-    return Peer("ik_llama.cpp", folder, _every(**{"-rtr": ["1", "0"], "-fa": ["1", "0"], "-thp": ["1"]}))
+    return Peer(
+        "ik_llama.cpp", folder.resolve(), _every(**{"-rtr": ["1", "0"], "-fa": ["1", "0"], "-thp": ["1"]})
+    )

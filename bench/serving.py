@@ -24,7 +24,17 @@ REPLY_TOKENS = 32
 
 def peer_streams(folder: Path, path: Path, threads: int, flags: list[str]) -> list[float]:
     """Total tokens per second, with flash attention or without. Its streams share one prompt's KV."""
-    command: Command = [folder / "llama-batched-bench", "-m", path, "-t", threads, "-c", 2048, *flags, "-pps"]
+    command: Command = [
+        folder.resolve() / "llama-batched-bench",
+        "-m",
+        path,
+        "-t",
+        threads,
+        "-c",
+        2048,
+        *flags,
+        "-pps",
+    ]
     command += ["-npp", PROMPT_TOKENS, "-ntg", REPLY_TOKENS, "-npl", ",".join(map(str, STREAMS))]
     tables = []
     for flash in ("on", "off"):
