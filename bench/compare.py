@@ -8,6 +8,7 @@ import argparse
 import functools
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -105,7 +106,9 @@ def main() -> int:
     os.environ["PATH"] = f"{arguments.llama_cpp}{os.pathsep}{os.environ['PATH']}"  # For llama-quantize.
     peers = [llama_cpp(arguments.llama_cpp), ik_llama_cpp(arguments.ik_llama_cpp)]
 
-    files = {model: model_file(*model.split(":")) for model in arguments.models}
+    # In another process, since a child's peak memory starts from that of this one.
+    with ProcessPoolExecutor(1) as pool:
+        files = {model: pool.submit(model_file, *model.split(":")).result() for model in arguments.models}
     rows = {}
     starts = table(
         "Model", "Start, s", "llama.cpp, s", "Allowed, s", "Weights, MB", "Peak, MB", "Allowed, MB"
@@ -115,7 +118,7 @@ def main() -> int:
         starts.append(row(model, *start_cells(path, peers[0], arguments.threads, arguments.rounds, sizes)))
         print(model, *rows[model], starts[-1], sep="\n  ", file=sys.stderr)
 
-    # Last, since a child's peak memory starts from that of this process.
+    # Last, for the same reason.
     errors = {model: mean_divergence(path) for model, path in files.items() if model.split(":")[0] in REAL}
     speeds = table("Model", "Work", "Rushlight", *(peer.name for peer in peers), "Ratio", "Of limit", "KL")
     for model in files:

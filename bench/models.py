@@ -58,6 +58,10 @@ def _write(name: str, folder: Path) -> None:
     config = AutoConfig.for_model(**SHAPES[name])
     model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)  # type: ignore[no-untyped-call]
     model.save_pretrained(folder)
+    # transformers respells some settings, such as Granite's layer types, in ways that the converter misreads.
+    (folder / "config.json").write_text(
+        json.dumps(json.loads((folder / "config.json").read_text()) | SHAPES[name])
+    )
     for file in rl.locate(SMALL).glob("tokenizer*.json"):
         shutil.copy(file, folder)
     # Gemma's converter cuts the embeddings to the tokenizer's size, so that is padded with unused tokens.
