@@ -19,6 +19,7 @@ struct GenerationOptions {
   std::optional<float> top_p;
   std::optional<float> min_p;
   std::optional<float> repetition_penalty;
+  std::optional<int> repetition_window;
   std::optional<float> presence_penalty;
   std::optional<float> frequency_penalty;
   std::optional<std::map<Token, float>> logit_bias;
@@ -27,7 +28,15 @@ struct GenerationOptions {
   std::optional<int> logprobs;
   std::optional<bool> ignore_eos;
   std::optional<bool> truncate;
+  std::optional<Json> json_schema;
+  std::optional<std::string> regex;
+  std::optional<std::vector<std::string>> choices;
+  std::optional<Json> tools;               // A list in OpenAI's shape.
+  std::optional<std::string> tool_choice;  // "auto", "none", "required" or a tool's name.
+  std::optional<bool> parallel_tool_calls;
   std::optional<bool> enable_thinking;
+  std::optional<int> thinking_budget;
+  std::optional<bool> inline_reasoning;
   std::optional<Json> chat_template_kwargs;
   std::optional<std::string> cache_key;
 

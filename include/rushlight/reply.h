@@ -14,8 +14,9 @@
 namespace rushlight {
 
 enum class FinishReason {
-  kStop,    // The model ended its turn, or wrote a stop string.
-  kLength,  // It reached `max_tokens` or the end of the context.
+  kStop,       // The model ended its turn, or wrote a stop string.
+  kLength,     // It reached `max_tokens` or the end of the context.
+  kToolCalls,  // It ended its turn after calling tools.
   kCancelled,
 };
 
@@ -33,22 +34,35 @@ struct Usage {
   int prompt_tokens = 0;
   int cached_tokens = 0;          // Of the prompt's, those that were not computed again.
   int completion_tokens = 0;      // The token that ends the turn counts.
+  int reasoning_tokens = 0;       // Of the completion's.
   double prompt_seconds = 0;      // From the request to its first token,
   double completion_seconds = 0;  // and from there to its last.
+};
+
+// A call of a tool. In a delta, a piece of one: only the first piece has the id and the name.
+struct ToolCall {
+  int index = 0;  // Among the reply's calls.
+  std::string id;
+  std::string name;
+  std::string arguments;  // A JSON object, once its pieces are joined.
+  bool operator==(const ToolCall&) const = default;
 };
 
 // What a reply has gained. The text is whole UTF-8 characters, and may lag behind the tokens.
 struct Delta {
   std::string text;
+  std::string reasoning;
+  std::vector<ToolCall> tool_calls;
   std::vector<Token> token_ids;
   std::vector<TokenLogprob> logprobs;  // One for each token, if they were asked for.
 
   Json to_json() const;
 };
 
-// All the deltas joined, and how they ended.
+// All the deltas joined, and how they ended. A tool call that was cut short is left out.
 struct Reply : Delta {
   FinishReason finish_reason = FinishReason::kStop;
+  std::string stop_string;  // The one that ended it, if any.
   Usage usage;
   int dropped_messages = 0;  // By `truncate`.
 
