@@ -8,6 +8,9 @@
 
 namespace rushlight {
 
+struct Reply;
+struct ToolCall;
+
 // Text in a message is only ever text: a marker in it never becomes a control token.
 struct Message {
   std::string role;
@@ -18,6 +21,10 @@ struct Message {
 inline Message system_message(std::string content) { return {"system", std::move(content), {}}; }
 inline Message user_message(std::string content) { return {"user", std::move(content), {}}; }
 inline Message assistant_message(std::string content) { return {"assistant", std::move(content), {}}; }
+// A reply as the history takes it, with its reasoning and its calls.
+Message assistant_message(const Reply& reply);
+// What a call came to.
+Message tool_message(const ToolCall& call, std::string result);
 
 // From a list in OpenAI's shape, where content is a string, a list of text parts, or null.
 std::vector<Message> messages_from_json(const Json& list);

@@ -37,6 +37,7 @@ struct GenerationOptions {
   std::optional<bool> enable_thinking;
   std::optional<int> thinking_budget;
   std::optional<bool> inline_reasoning;
+  std::optional<bool> as_chat;
   std::optional<Json> chat_template_kwargs;
   std::optional<std::string> cache_key;
 
@@ -56,6 +57,8 @@ struct GenerationOptions {
     visit("min_p", &Self::min_p, "Drop tokens less likely than this share of the likeliest");
     visit("repetition_penalty", &Self::repetition_penalty,
           "Above 1, discourages tokens of the prompt and reply");
+    visit("repetition_window", &Self::repetition_window,
+          "How many of the latest tokens that penalty sees; by default, all");
     visit("presence_penalty", &Self::presence_penalty,
           "Taken from the logit of each token in the reply so far");
     visit("frequency_penalty", &Self::frequency_penalty, "The same, for each time that it appears");
@@ -65,7 +68,16 @@ struct GenerationOptions {
     visit("logprobs", &Self::logprobs, "Report each token's log-probability, with this many alternatives");
     visit("ignore_eos", &Self::ignore_eos, "Go on past the end of the turn");
     visit("truncate", &Self::truncate, "Drop the oldest turns of a conversation that does not fit");
+    visit("json_schema", &Self::json_schema, "The answer is JSON that follows this schema");
+    visit("regex", &Self::regex, "The whole answer matches this regular expression");
+    visit("choices", &Self::choices, "The answer is one of these strings");
+    visit("tools", &Self::tools, "Functions that the model may call, as a JSON list in OpenAI's shape");
+    visit("tool_choice", &Self::tool_choice, "auto, none, required, or the name of the tool to call");
+    visit("parallel_tool_calls", &Self::parallel_tool_calls, "Allow several calls in one reply (on)");
     visit("enable_thinking", &Self::enable_thinking, "Passed to the chat template");
+    visit("thinking_budget", &Self::thinking_budget, "Close the reasoning after this many tokens");
+    visit("inline_reasoning", &Self::inline_reasoning, "Leave the reasoning in the text, with its markers");
+    visit("as_chat", &Self::as_chat, "Find reasoning and tool calls in a completion, as in a chat reply");
     visit("chat_template_kwargs", &Self::chat_template_kwargs,
           "More variables for the chat template, as JSON");
     visit("cache_key", &Self::cache_key, "Only requests with the same key reuse each other's work");

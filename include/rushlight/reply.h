@@ -53,6 +53,7 @@ struct Delta {
   std::string text;
   std::string reasoning;
   std::vector<ToolCall> tool_calls;
+  std::string raw_text;  // The text, the reasoning and the calls as the model wrote them, markers included.
   std::vector<Token> token_ids;
   std::vector<TokenLogprob> logprobs;  // One for each token, if they were asked for.
 

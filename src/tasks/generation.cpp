@@ -79,6 +79,7 @@ std::string Generation::held_text() {
 
 void Generation::publish(Delta delta) {
   reply_.text += delta.text;
+  reply_.raw_text += delta.raw_text = delta.text;
   reply_.token_ids.insert(reply_.token_ids.end(), delta.token_ids.begin(), delta.token_ids.end());
   reply_.logprobs.insert(reply_.logprobs.end(), delta.logprobs.begin(), delta.logprobs.end());
   unread_.push_back(std::move(delta));

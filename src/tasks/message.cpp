@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "rushlight/reply.h"
 
 namespace rushlight {
 namespace {
@@ -21,6 +22,19 @@ std::string content_of(const json::object& message) {
 }
 
 }  // namespace
+
+Message assistant_message(const Reply& reply) {
+  json::object fields;
+  if (!reply.reasoning.empty()) fields["reasoning_content"] = reply.reasoning;
+  if (!reply.tool_calls.empty()) {
+    fields["tool_calls"] = parse_json_object(reply.to_json().text, "the reply")["tool_calls"];
+  }
+  return {"assistant", reply.text, {fields.empty() ? "" : to_json_text(fields)}};
+}
+
+Message tool_message(const ToolCall& call, std::string result) {
+  return {"tool", std::move(result), {to_json_text({{"tool_call_id", call.id}, {"name", call.name}})}};
+}
 
 std::vector<Message> messages_from_json(const Json& list) {
   std::vector<Message> messages;

@@ -20,9 +20,7 @@ constexpr int kMaxLogprobs = 1024;
 
 using rushlight::convert;
 
-void convert(const json::value& value, std::string_view name, Json& result) {
-  result.text = to_json_text(as_object(value, name));
-}
+void convert(const json::value& value, std::string_view, Json& result) { result.text = to_json_text(value); }
 
 void convert(const json::value& value, std::string_view name, std::map<Token, float>& result) {
   for (const auto& [key, bias] : as_object(value, name)) {
@@ -35,6 +33,14 @@ void convert(const json::value& value, std::string_view name, std::map<Token, fl
   }
 }
 
+// Some options have a second shape, as in OpenAI's API.
+json::value in_first_shape(std::string_view name, const json::value& value) {
+  if (name == "stop" && value.is_string()) return json::array{value};
+  if (name != "tool_choice" || !value.is_object()) return value;
+  return about(
+      name, [&] { return require(as_object(require(value.get_object(), "function"), "function"), "name"); });
+}
+
 // Returns whether there is such an option.
 bool set_option(GenerationOptions& options, std::string_view key, const json::value& value) {
   bool known = false;
@@ -42,8 +48,7 @@ bool set_option(GenerationOptions& options, std::string_view key, const json::va
     if (name != key) return;
     known = true;
     if (value.is_null()) return;
-    convert(name == "stop" && value.is_string() ? json::array{value} : value, name,
-            (options.*member).emplace());
+    convert(in_first_shape(name, value), name, (options.*member).emplace());
   });
   return known;
 }
@@ -144,6 +149,10 @@ void GenerationOptions::check() const {
   check_range("repetition_penalty", repetition_penalty, 0.01F, 100.0F);
   check_range("presence_penalty", presence_penalty, -100.0F, 100.0F);
   check_range("frequency_penalty", frequency_penalty, -100.0F, 100.0F);
+  if (repetition_window || json_schema || regex || choices || tools || tool_choice || parallel_tool_calls ||
+      thinking_budget || inline_reasoning || as_chat) {
+    fail("constraints, tools, reasoning options and repetition_window are not supported yet");
+  }
   check_range("logprobs", logprobs, 0, kMaxLogprobs);
   if (chat_template_kwargs) parse_json_object(chat_template_kwargs->text, "chat_template_kwargs");
   if (logit_bias) {

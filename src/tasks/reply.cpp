@@ -18,8 +18,30 @@ json::array logprobs_to_json(const std::vector<TokenLogprob>& logprobs) {
   return list;
 }
 
-json::object fields_of(const Delta& delta) {
+// In OpenAI's shapes: a piece has an index, and only the first piece of a call has its id and name.
+json::array calls_to_json(const std::vector<ToolCall>& calls, bool are_pieces) {
+  json::array list;
+  for (const ToolCall& call : calls) {
+    json::object entry;
+    json::object function;
+    if (are_pieces) entry["index"] = call.index;
+    if (!call.id.empty()) {
+      entry["id"] = call.id;
+      entry["type"] = "function";
+      function["name"] = call.name;
+    }
+    function["arguments"] = call.arguments;
+    entry["function"] = std::move(function);
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+json::object fields_of(const Delta& delta, bool is_whole) {
   return {{"text", delta.text},
+          {"reasoning", delta.reasoning},
+          {"tool_calls", calls_to_json(delta.tool_calls, !is_whole)},
+          {"raw_text", delta.raw_text},
           {"token_ids", json::array(delta.token_ids.begin(), delta.token_ids.end())},
           {"logprobs", logprobs_to_json(delta.logprobs)}};
 }
@@ -40,16 +62,16 @@ std::string_view to_string(FinishReason reason) {
   return "cancelled";
 }
 
-Json Delta::to_json() const { return {to_json_text(fields_of(*this))}; }
+Json Delta::to_json() const { return {to_json_text(fields_of(*this, false))}; }
 
 Json Reply::to_json() const {
-  json::object fields = fields_of(*this);
+  json::object fields = fields_of(*this, true);
   fields["finish_reason"] = to_string(finish_reason);
-  fields["usage"] = {{"prompt_tokens", usage.prompt_tokens},
-                     {"cached_tokens", usage.cached_tokens},
-                     {"completion_tokens", usage.completion_tokens},
-                     {"prompt_seconds", usage.prompt_seconds},
-                     {"completion_seconds", usage.completion_seconds}};
+  fields["stop_string"] = stop_string.empty() ? json::value() : json::value(stop_string);
+  fields["usage"] = {
+      {"prompt_tokens", usage.prompt_tokens},         {"cached_tokens", usage.cached_tokens},
+      {"completion_tokens", usage.completion_tokens}, {"reasoning_tokens", usage.reasoning_tokens},
+      {"prompt_seconds", usage.prompt_seconds},       {"completion_seconds", usage.completion_seconds}};
   fields["dropped_messages"] = dropped_messages;
   return {to_json_text(fields)};
 }

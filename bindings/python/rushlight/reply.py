@@ -23,6 +23,7 @@ class Usage:
     prompt_tokens: int
     cached_tokens: int
     completion_tokens: int
+    reasoning_tokens: int
     prompt_seconds: float
     completion_seconds: float
 
@@ -32,6 +33,9 @@ class Delta:
     """What a reply has gained. The text is whole characters, and may lag behind the tokens."""
 
     text: str
+    reasoning: str
+    tool_calls: list[dict[str, Any]]
+    raw_text: str
     token_ids: list[int]
     logprobs: list[TokenLogprob]
 
@@ -40,7 +44,8 @@ class Delta:
 class Reply(Delta):
     """All the deltas joined, and how they ended."""
 
-    finish_reason: Literal["stop", "length", "cancelled"]
+    finish_reason: Literal["stop", "length", "tool_calls", "cancelled"]
+    stop_string: str | None
     usage: Usage
     dropped_messages: int
 
@@ -50,7 +55,9 @@ def _from_fields(fields: dict[str, Any]) -> object:
         return Reply(**fields)
     if "prompt_tokens" in fields:
         return Usage(**fields)
-    return TokenLogprob(**fields) if "logprob" in fields else Delta(**fields)
+    if "logprob" in fields:
+        return TokenLogprob(**fields)
+    return Delta(**fields) if "token_ids" in fields else fields
 
 
 decode_result = json.JSONDecoder(object_hook=_from_fields).decode
