@@ -51,8 +51,11 @@ class Backend {
   // `angles` is [tokens, rotary_size]: the cosine of each pair, then the sine of each.
   virtual void rope_store(const Heads& heads, Rows angles, const Attention& attention,
                           const Batch& batch) = 0;
-  // Causal attention over the stored keys and values. `out` is [tokens, heads * value_size].
-  virtual void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch) = 0;
+  // Attention over the stored keys and values. `out` is [tokens, heads * value_size].
+  virtual void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch,
+                         const RelativeScores& relative) = 0;
+  // out[i] = the mean of the rows in ranges[i]
+  virtual void pool(Rows out, Rows in, std::span<const RowRange> ranges) = 0;
 
   // out = scale * in * activation(gates). `gates` may be one column wide, or have no data. `out` may be `in`.
   virtual void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) = 0;

@@ -41,7 +41,9 @@ enum class Write { kReplace, kAdd };
 enum class Activation {
   kNone,
   kSilu,
+  kGelu,
   kGeluTanh,
+  kRelu,
   kSigmoid,
   kTanh,
   kClampedSwish,    // y * sigmoid(kSwishSlope * y), where y = min(x, kClampLimit)
@@ -89,8 +91,15 @@ struct Attention {
   int value_size = 0;
   float scale = 0;     // Multiplies each score.
   float soft_cap = 0;  // If not 0, a score becomes cap * tanh(score / cap).
-  int window = 0;      // If not 0, a token sees itself and window - 1 earlier ones.
+  int window = 0;      // If not 0, a token sees itself and window - 1 others in each direction that it sees.
   Vector sinks;        // [heads]: the score of an extra key whose value is zero.
+
+  bool causal = true;
+
+  // Tables by a key's distance from the query: entry `reach + key - query`, for 2 * reach + 1 distances.
+  int reach = 0;
+  Vector distance_bias;     // [heads, distances]: added to the scaled score.
+  Vector distance_buckets;  // [distances]: which column of a head's RelativeScores applies.
 
   Norm query_norm;
   Norm key_norm;
@@ -104,6 +113,23 @@ struct Attention {
   [[gnu::always_inline]] int first_visible(int position) const {
     return window > 0 && position >= window ? position - window + 1 : 0;
   }
+  [[gnu::always_inline]] int last_visible(int position, int length) const {
+    if (causal) return position;
+    return window > 0 && position + window < length ? position + window - 1 : length - 1;
+  }
+};
+
+// DeBERTa adds to a score what its query, and its key, make of the distance between them.
+// Each is [tokens, heads * buckets].
+struct RelativeScores {
+  Rows of_queries;
+  Rows of_keys;
+};
+
+// A run of rows.
+struct RowRange {
+  int first = 0;
+  int count = 0;
 };
 
 // How each token chooses its experts from the router's logits, and weighs them.

@@ -28,6 +28,10 @@ class EncoderEngine {
   // For each input, its rows end to end. Inputs are not empty, and their tokens and lengths suit the model.
   // An exception from `poll` drops the inputs that have not run.
   std::vector<std::vector<float>> run(std::span<const EncoderInput> inputs, const Poll& poll);
+
+ private:
+  class Runner;
+  std::unique_ptr<Runner> runner_;
 };
 
 }  // namespace rushlight

@@ -27,6 +27,14 @@ Tensor as_floats(const Tensor& source) {
 
 }  // namespace
 
+Tensor from_floats(std::vector<std::int64_t> shape, std::vector<float> values) {
+  const auto columns = static_cast<size_t>(shape.back());
+  const auto kept = std::make_shared<const std::vector<float>>(std::move(values));
+  return {.shape = std::move(shape), .recipe = [=](int first, int count, std::byte* out) {
+            std::memcpy(out, kept->data() + first * columns, count * columns * sizeof(float));
+          }};
+}
+
 Tensor slice_rows(const Tensor& source, int first, int count) {
   Tensor slice{.type = source.type, .shape = {count, source.columns()}};
   if (source.recipe) {

@@ -6,6 +6,9 @@
 // keeps quantized weights as they are.
 namespace rushlight {
 
+// A tensor that keeps its own values.
+Tensor from_floats(std::vector<std::int64_t> shape, std::vector<float> values);
+
 Tensor slice_rows(const Tensor& source, int first, int count);
 
 // Of every `period` rows, the `count` from `first` on.

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -13,10 +14,44 @@ namespace {
 const std::vector<Family>& known_families() {
   using namespace families;
   static const std::vector<Family> kFamilies = {
-      llama(), mistral(),   mistral3(),   mixtral(), smollm3(),        gpt2(),        gpt_oss(),
-      gemma(), gemma2(),    gemma3(),     gemma4(),  gemma4_unified(), qwen2(),       qwen2_moe(),
-      qwen3(), qwen3_moe(), qwen3_next(), qwen3_5(), qwen3_5_moe(),    phi2(),        phi3(),
-      glm(),   glm4(),      glm4_moe(),   granite(), granite4(),       deepseek_v2(), deepseek_v3()};
+      // Those with marks come before the families that they would pass for.
+      jina_bert(),
+      embedding_gemma(),
+      bert(),
+      distilbert(),
+      roberta(),
+      mpnet(),
+      nomic_bert(),
+      modern_bert(),
+      deberta(),
+      llama(),
+      mistral(),
+      mistral3(),
+      mixtral(),
+      smollm3(),
+      gpt2(),
+      gpt_oss(),
+      gemma(),
+      gemma2(),
+      gemma3(),
+      gemma4(),
+      gemma4_unified(),
+      qwen2(),
+      qwen2_moe(),
+      qwen3(),
+      qwen3_moe(),
+      qwen3_next(),
+      qwen3_5(),
+      qwen3_5_moe(),
+      phi2(),
+      phi3(),
+      glm(),
+      glm4(),
+      glm4_moe(),
+      granite(),
+      granite4(),
+      deepseek_v2(),
+      deepseek_v3()};
   return kFamilies;
 }
 
@@ -35,11 +70,15 @@ std::string name_of(const Checkpoint& checkpoint) {
 const Family& family_of(const Checkpoint& checkpoint) {
   const bool gguf = checkpoint.format == Format::kGguf;
   const std::string name = name_of(checkpoint);
+  const auto is_marked = [&](const json::key_value_pair& mark) {
+    const json::value* given = find(checkpoint.settings, mark.key());
+    return given && *given == mark.value();
+  };
   std::set<std::string> known;
   for (const Family& family : known_families()) {
     for (const std::string& candidate : gguf ? std::vector{family.architecture} : family.model_types) {
       if (candidate.empty()) continue;
-      if (candidate == name) return family;
+      if (candidate == name && (gguf || std::ranges::all_of(family.marks, is_marked))) return family;
       known.insert(candidate);
     }
   }

@@ -25,6 +25,7 @@ const std::map<std::string_view, std::string_view> kKeys = {
     {"attention.sliding_window", "sliding_window"},
     {"attention.sliding_window_pattern", "sliding_window_pattern"},
     {"block_count", "num_hidden_layers"},
+    {"classifier.activation", "classifier_activation"},
     {"context_length", "max_position_embeddings"},
     {"embedding_length", "hidden_size"},
     {"embedding_length_per_layer_input", "hidden_size_per_layer_input"},
@@ -39,6 +40,7 @@ const std::map<std::string_view, std::string_view> kKeys = {
     {"expert_weights_norm", "norm_topk_prob"},
     {"expert_weights_scale", "routed_scaling_factor"},
     {"feed_forward_length", "intermediate_size"},
+    {"hidden_activation", "hidden_act"},
     {"logit_scale", "logits_scaling"},
     {"nextn_predict_layers", "num_nextn_predict_layers"},
     {"residual_scale", "residual_multiplier"},
@@ -109,6 +111,11 @@ json::object settings_from_gguf(const Checkpoint& checkpoint) {
   }
   if (const auto table = checkpoint.tensors.find("token_embd.weight"); table != checkpoint.tensors.end()) {
     settings["vocab_size"] = table->second.rows();
+  }
+  const auto segments = checkpoint.tensors.find("token_types.weight");
+  settings["type_vocab_size"] = segments == checkpoint.tensors.end() ? 0 : segments->second.rows();
+  if (given.has("classifier.pooling_type")) {
+    settings["classifier_pooling"] = given.count("classifier.pooling_type") == 1 ? "mean" : "cls";
   }
   settings["tie_word_embeddings"] = !checkpoint.tensors.contains("output.weight");
   return settings;

@@ -19,9 +19,9 @@ int q4_bits(const MatrixPlace& matrix) {
 
 std::optional<WeightType> planned_type(Quantize quantize, const MatrixPlace& matrix) {
   using enum WeightType;
-  // Routers and the recurrent layers' rates are tiny, and decide too much to be rounded.
-  const bool delicate =
-      matrix.role.starts_with("ffn_gate_inp") || matrix.role == "ssm_alpha" || matrix.role == "ssm_beta";
+  // Routers, classifiers and the recurrent layers' rates are tiny, and decide too much to be rounded.
+  const bool delicate = matrix.role.starts_with("ffn_gate_inp") || matrix.role.starts_with("cls") ||
+                        matrix.role == "ssm_alpha" || matrix.role == "ssm_beta";
   if (quantize == Quantize::kNone || delicate || matrix.columns % 32 != 0) return std::nullopt;
   if (quantize == Quantize::kQ8) return kQ8_0;
 

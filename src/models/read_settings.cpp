@@ -43,7 +43,7 @@ void refuse_foreign_quantization(const json::object& config) {
       method);
 }
 
-json::object settings_from_config(const json::object& config) {
+json::object settings_from_config(const json::object& config, const Family& family) {
   refuse_foreign_quantization(config);
   json::object settings = config;
   if (const json::value* text = find(config, "text_config")) {
@@ -52,9 +52,13 @@ json::object settings_from_config(const json::object& config) {
       settings.emplace("tie_word_embeddings", *tied);
     }
   }
-  for (const auto& [synonym, key] : kSynonyms) {
-    if (const json::value* value = find(settings, synonym)) settings[key] = json::value(*value);
-  }
+  const auto translate = [&](const auto& synonyms) {
+    for (const auto& [synonym, key] : synonyms) {
+      if (const json::value* value = find(settings, synonym)) settings[key] = json::value(*value);
+    }
+  };
+  translate(kSynonyms);
+  translate(family.synonyms);
   return settings;
 }
 
@@ -88,17 +92,16 @@ std::string_view type_of(const Settings& settings, int layer) {
 }  // namespace
 
 Settings read_settings(const Checkpoint& checkpoint, const Family& family) {
-  json::object settings = checkpoint.format == Format::kGguf ? settings_from_gguf(checkpoint)
-                                                             : settings_from_config(checkpoint.settings);
+  json::object settings = checkpoint.format == Format::kGguf
+                              ? settings_from_gguf(checkpoint)
+                              : settings_from_config(checkpoint.settings, family);
   for (const auto& [key, value] : family.defaults) settings.emplace(key, value);
   if (const int layers = Settings(settings).size("num_hidden_layers"); layers > kMaxLayers) {
     fail("the model has {} layers, and the limit is {}", layers, kMaxLayers);
   }
   const json::value* bidirectional = find(settings, "use_bidirectional_attention");
-  if (!get_or(settings, "is_causal", true) ||
-      (bidirectional && (*bidirectional == true || *bidirectional == "all"))) {
-    fail("this model attends in both directions, so it cannot generate text");
-  }
+  if (bidirectional && (*bidirectional == true || *bidirectional == "all")) settings["is_causal"] = false;
+  settings.emplace("is_causal", true);
   for (const char* key : {"attention.temperature_scale", "attention.max_alibi_bias", "attention.clamp_kqv"}) {
     if (get_or(settings, key, 0.0) != 0) fail("the setting {} is not supported", key);
   }

@@ -1,5 +1,7 @@
 #include "models/step.h"
 
+#include <utility>
+
 namespace rushlight {
 
 void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
@@ -8,12 +10,9 @@ void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
   angles_.clear();
   for (const Rope& rope : ropes) {
     host_angles_.resize(static_cast<size_t>(batch.rows()) * rope.size());
-    for (const Batch::Sequence& sequence : batch.sequences) {
-      for (int index = 0; index < sequence.rows; ++index) {
-        rope.angles(sequence.first_position + index, sequence.long_rope,
-                    host_angles_.data() + (sequence.first_row + index) * rope.size());
-      }
-    }
+    batch.for_each_row([&](const Batch::Sequence& sequence, int row, int position) {
+      rope.angles(position, sequence.long_rope, host_angles_.data() + row * rope.size());
+    });
     ops.upload(angles_.emplace_back(scratch(rope.size())), host_angles_.data());
   }
 }
@@ -35,14 +34,21 @@ Rows Step::normalized(Rows rows, const Norm& norm) {
   return result;
 }
 
+Rows Step::projected(Rows rows, const Linear& linear) {
+  const Rows result = scratch(linear.outputs()).slice(0, rows.count);
+  ops.linear(result, rows, linear, Write::kReplace);
+  return result;
+}
+
 void Step::keep_outputs() {
   kept_.clear();
   for (Batch::Sequence& sequence : batch_.sequences) {
     const int dropped = sequence.rows - sequence.outputs;
-    const auto first_kept = static_cast<int>(kept_.size());
-    for (int index = dropped; index < sequence.rows; ++index) kept_.push_back(sequence.first_row + index);
-    sequence.first_row = first_kept;
-    sequence.first_position += dropped;
+    const int skipped = sequence.outputs_lead ? 0 : dropped;
+    const int first_kept = std::exchange(sequence.first_row, static_cast<int>(kept_.size())) + skipped;
+    for (int index = 0; index < sequence.outputs; ++index) kept_.push_back(first_kept + index);
+    sequence.first_position += skipped;
+    sequence.later_positions += dropped - skipped;
     sequence.rows = sequence.outputs;
   }
   if (std::ssize(kept_) == batch_.rows()) return;

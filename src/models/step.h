@@ -23,6 +23,12 @@ class Step {
   // `rows` through a norm, in scratch; or themselves, if there is no norm.
   Rows normalized(Rows rows, const Norm& norm);
 
+  // `rows` through a product, in scratch.
+  Rows projected(Rows rows, const Linear& linear);
+  void scale(Rows rows, float factor) {
+    ops.gate(rows, rows, {}, Activation::kNone, factor, Write::kReplace);
+  }
+
   class Frame {
    public:
     explicit Frame(Step& step) : step_(step), depth_(step.live_.size()) {}
@@ -35,7 +41,7 @@ class Step {
     size_t depth_;
   };
 
-  // Once the last key is stored, only the rows that need logits matter. This drops the others from
+  // Once the last key is stored, only the output rows matter. This drops the others from
   // the batch and from all scratch; views made before it go through `fit`.
   void keep_outputs();
   Rows fit(Rows rows) const { return rows.slice(0, batch_.rows()); }

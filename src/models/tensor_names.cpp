@@ -14,8 +14,8 @@ constexpr const char* kRoots[] = {
     "model.", "language_model.model.", "model.language_model.", "model.text_model.", "transformer.", ""};
 
 // Tensors that the settings determine, or that only other engines' arithmetic needs.
-constexpr std::string_view kRedundant[] = {".inv_freq",    ".attn.bias", ".attn.masked_bias",
-                                           ".input_scale", ".k_scale",   ".v_scale"};
+constexpr std::string_view kRedundant[] = {".inv_freq", ".attn.bias", ".attn.masked_bias", ".input_scale",
+                                           ".k_scale",  ".v_scale",   ".position_ids"};
 
 std::string with_number(std::string name, char mark, int number) {
   if (const size_t at = name.find(mark); at != std::string::npos) name.replace(at, 1, std::to_string(number));
@@ -31,14 +31,17 @@ std::vector<std::int64_t> without_ones(std::vector<std::int64_t> shape) {
 
 TensorNames::TensorNames(const Checkpoint& checkpoint, const Family& family)
     : checkpoint_(checkpoint), family_(family) {
+  root_ = family.root;
+  if (find("token_embd", "weight")) return;
   for (const char* root : kRoots) {
     root_ = root;
     if (find("token_embd", "weight")) return;
   }
-  root_ = kRoots[0];
+  root_ = family.root.empty() ? kRoots[0] : family.root;
 }
 
 // A weight is "name.weight" or a bare parameter, and a bias is "name.bias" or "name_bias".
+// The first BERT files call a norm's two "gamma" and "beta".
 std::vector<std::string> TensorNames::candidates(const std::string& role, std::string_view suffix) const {
   std::vector<std::string> stems;
   if (checkpoint_.format == Format::kGguf) {
@@ -54,6 +57,7 @@ std::vector<std::string> TensorNames::candidates(const std::string& role, std::s
     const std::string stem = with_number(pattern, '#', layer_.value_or(0));
     names.push_back(fmt::format("{}.{}", stem, suffix));
     names.push_back(suffix == "weight" ? stem : fmt::format("{}_{}", stem, suffix));
+    if (stem.ends_with("LayerNorm")) names.push_back(stem + (suffix == "weight" ? ".gamma" : ".beta"));
   }
   return names;
 }
@@ -78,6 +82,11 @@ std::string TensorNames::require(const std::string& role, std::string_view suffi
 bool TensorNames::quantized(const std::string& name) const {
   const auto found = checkpoint_.tensors.find(name);
   return found != checkpoint_.tensors.end() && layout_of(found->second.type).quantized();
+}
+
+int TensorNames::rows(const std::string& name) const {
+  const auto found = checkpoint_.tensors.find(name);
+  return found == checkpoint_.tensors.end() ? 0 : found->second.rows();
 }
 
 Tensor TensorNames::take(const std::string& name, const std::vector<std::int64_t>& shape) {
@@ -113,6 +122,12 @@ void TensorNames::release_taken() {
 
 void TensorNames::skip(const std::string& role) {
   if (const auto name = find(role, "weight")) taken_.insert(*name);
+}
+
+void TensorNames::skip_all(std::string_view start) {
+  for (const auto& [name, tensor] : checkpoint_.tensors) {
+    if (name.starts_with(start) || name.starts_with(root_ + std::string(start))) taken_.insert(name);
+  }
 }
 
 void TensorNames::require_all_taken(int layers, int draft_layers) const {

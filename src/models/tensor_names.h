@@ -24,12 +24,15 @@ class TensorNames {
   std::string require(const std::string& role, std::string_view suffix) const;
 
   bool quantized(const std::string& name) const;
+  int rows(const std::string& name) const;
 
   // Fails unless the tensor has this shape, dimensions of 1 aside. One with a "*" is that many tensors.
   Tensor take(const std::string& name, const std::vector<std::int64_t>& shape);
   // Takes the file's pages under the tensors taken so far out of resident memory.
   void release_taken();
   void skip(const std::string& role);
+  // Skips those whose names begin so, at the top or under the root.
+  void skip_all(std::string_view start);
   // Fails if any tensor of the text model's first `layers` was neither taken nor skipped.
   void require_all_taken(int layers, int draft_layers) const;
 

@@ -39,6 +39,9 @@ class Weights {
 
   bool quantized(const std::string& role) const { return names_.quantized(names_.require(role, "weight")); }
 
+  int rows(const std::string& role) const { return names_.rows(names_.require(role, "weight")); }
+  bool measuring() const { return options_.measure_only; }
+
   Tensor tensor(const std::string& role, const std::vector<std::int64_t>& shape,
                 std::string_view suffix = "weight");
   std::vector<float> values(const std::string& role, int count, std::string_view suffix = "weight");

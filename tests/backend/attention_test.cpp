@@ -55,7 +55,7 @@ class AttentionTest : public BackendTest {
       const Heads heads = {part.columns(0, queries), part.columns(queries, keys),
                            part.columns(queries + keys, part.width - queries - keys)};
       backend.rope_store(heads, angles.rows().slice(first_row, rows), attention, batch);
-      backend.attention(out.rows().slice(first_row, rows), heads.queries, attention, batch);
+      backend.attention(out.rows().slice(first_row, rows), heads.queries, attention, batch, {});
     };
     if (chunk == kLength) {
       step(0, {.sequences = {{0, kLength, 0, 0, pages[0]}, {kLength, kLength, 0, 0, pages[1]}}}, 2 * kLength);
@@ -67,6 +67,33 @@ class AttentionTest : public BackendTest {
         step(sequence * kLength + first, {.sequences = {{0, rows, first, 0, pages[sequence]}}}, rows);
       }
     }
+    return out;
+  }
+
+  // Two sequences of `length` tokens that see both ways. Only the first `queries` of each are asked.
+  static Table read_whole(Backend& backend, const Attention& attention, Table qkv, Table relative, int length,
+                          int queries) {
+    std::vector<PageTable> pages[2] = {{{}}, {{}}};
+    for (auto& tables : pages) {
+      while (std::ssize(tables[0]) * kPageTokens < length)
+        tables[0].push_back(backend.allocate(backend.page_bytes(attention)));
+    }
+    Batch batch{.sequences = {{0, length, 0, 0, pages[0]}, {length, length, 0, 0, pages[1]}}};
+    const int width = attention.heads * attention.key_size;
+    const int keys = attention.kv_heads * attention.key_size;
+    const Rows all = qkv.rows();
+    backend.rope_store({all.columns(0, width), all.columns(width, keys), all.columns(width + keys, keys)},
+                       all, attention, batch);
+    for (Batch::Sequence& sequence : batch.sequences) {
+      sequence.rows = queries;
+      sequence.later_positions = length - queries;
+    }
+    Table out(2 * kLength, width);
+    const int half = relative.rows().width / 2;
+    backend.attention(out.rows(), all.columns(0, width), attention, batch,
+                      attention.distance_buckets ? RelativeScores{relative.rows().columns(0, half),
+                                                                  relative.rows().columns(half, half)}
+                                                 : RelativeScores{});
     return out;
   }
 
@@ -98,6 +125,39 @@ TEST_P(AttentionTest, RoundsAlikeInPrefillAndDecode) {
           << attention.heads << " heads, chunks of " << chunk;
     }
   }
+}
+
+TEST_P(AttentionTest, SeesBothWaysAsTheReferenceDoes) {
+  constexpr int kBuckets = 11;
+  std::vector<float> buckets(2 * kLength + 1);
+  std::ranges::generate(buckets, [&] { return random_() % kBuckets; });
+  std::vector<Attention> kinds(
+      4, {.heads = 4, .kv_heads = 2, .key_size = 32, .value_size = 32, .scale = 0.3F, .causal = false});
+  kinds[1].window = 33;
+  kinds[2].reach = kinds[3].reach = kLength;
+  kinds[2].distance_bias = random_vector(4 * (2 * kLength + 1), 2);
+  kinds[3].distance_buckets = reference_->prepare_vector(buckets);
+  for (const Attention& attention : kinds) {
+    const Table qkv = random_qkv(attention);
+    const Table relative = random_table(2 * kLength, 2 * 4 * kBuckets);
+    for (const auto& [length, queries] :
+         {std::pair(1, 1), {19, 19}, {64, 64}, {kLength, 1}, {kLength, kLength}}) {
+      EXPECT_LT(read_whole(*backend_, attention, qkv, relative, length, queries)
+                    .distance_from(read_whole(*reference_, attention, qkv, relative, length, queries)),
+                0.002)
+          << "kind " << &attention - kinds.data() << ", length " << length;
+    }
+  }
+}
+
+TEST_P(AttentionTest, PoolsAsTheReferenceDoes) {
+  Table in = random_table(90, 37);
+  const RowRange ranges[] = {{0, 1}, {1, 80}, {85, 5}};
+  Table ours(3, 37);
+  Table expected(3, 37);
+  backend_->pool(ours.rows(), in.rows(), ranges);
+  reference_->pool(expected.rows(), in.rows(), ranges);
+  EXPECT_LT(ours.distance_from(expected), 1e-6);
 }
 
 // Equal values make every product as large as it can be.

@@ -101,7 +101,8 @@ TEST_P(LinearTest, StacksMixedPartsWithABiasAndAddsToTheOutput) {
 TEST_P(LinearTest, GatesWithEachActivation) {
   const Tensor gate = random_tensor(WeightType::kF32, 70, 64);
   const Tensor up = random_tensor(WeightType::kBF16, 70, 64);
-  for (const Activation activation : {Activation::kSilu, Activation::kGeluTanh}) {
+  for (const Activation activation :
+       {Activation::kSilu, Activation::kGelu, Activation::kGeluTanh, Activation::kRelu}) {
     for (const float deviation : {0.1F, 100.0F}) {
       Table input = random_table(9, 64, deviation);
       const auto run = [&](Backend& backend) {

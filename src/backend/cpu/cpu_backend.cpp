@@ -104,7 +104,8 @@ class CpuBackend final : public HostBackend {
     });
   }
 
-  void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch) override {
+  void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch,
+                 const RelativeScores& relative) override {
     // The heads that share keys go together, so that the keys are read once, unless threads would idle.
     const int group = attention.heads / attention.kv_heads;
     int heads = std::min(group, kMaxAttentionRows);
@@ -122,14 +123,36 @@ class CpuBackend final : public HostBackend {
       const auto heads_of = [&](Rows rows, int size) {
         return rows.slice(piece.first_row, piece.rows).columns(head * size, heads * size);
       };
+      const auto of_head = [&](const Vector& table, int size) {
+        return table ? table.get() + head * size : nullptr;
+      };
+      const int buckets = relative.of_keys.width / attention.heads;
+      const auto scores_from = [&](Rows scores, int row) {
+        return scores.data ? scores.slice(row, scores.count - row).columns(head * buckets, buckets) : Rows{};
+      };
       kernels_.attend({.attention = &attention,
-                       .sinks = attention.sinks ? attention.sinks.get() + head : nullptr,
+                       .sinks = of_head(attention.sinks, 1),
+                       .distance_bias = of_head(attention.distance_bias, 2 * attention.reach + 1),
+                       .distance_buckets = attention.distance_buckets.get(),
                        .pages = &pages_[first_pages_[piece.sequence - batch.sequences.data()]],
                        .offset = head_offset(attention, head / group),
                        .first_position = piece.first_position,
+                       .length = piece.sequence->length(),
                        .heads = heads,
                        .queries = heads_of(queries, attention.key_size),
-                       .out = heads_of(out, attention.value_size)});
+                       .out = heads_of(out, attention.value_size),
+                       .relative = {scores_from(relative.of_queries, piece.first_row),
+                                    scores_from(relative.of_keys, piece.sequence->first_row)}});
+    });
+  }
+
+  void pool(Rows out, Rows in, std::span<const RowRange> ranges) override {
+    for_each_row(out.count, [&](int row) {
+      const auto [first, count] = ranges[row];
+      for (int index = 0; index < count; ++index) {
+        kernels_.gate(out[row], in[first + index], nullptr, in.width, Activation::kNone, 1.0F / count,
+                      index == 0 ? Write::kReplace : Write::kAdd);
+      }
     });
   }
 

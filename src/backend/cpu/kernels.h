@@ -47,13 +47,18 @@ struct NormView {
 constexpr int kMaxAttentionRows = 48;
 struct AttentionTask {
   const Attention* attention;
-  const float* sinks;             // Of the first head, or null.
+  const float* sinks;          // Of the first head, or null,
+  const float* distance_bias;  // like this.
+  const float* distance_buckets;
   const std::byte* const* pages;  // The sequence's page table.
   size_t offset;                  // Of the KV head within each page.
   int first_position;
+  int length;    // Of the sequence.
   int heads;     // queries.count * heads is at most kMaxAttentionRows.
   Rows queries;  // From the first head on.
   Rows out;
+  // The first head's columns, which the other heads' follow. The keys' rows begin at position 0.
+  RelativeScores relative;
 };
 
 // Some of a convolution's channels, over one sequence's tokens.

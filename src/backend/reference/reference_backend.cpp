@@ -29,6 +29,10 @@ double activate(Activation activation, double x) {
   switch (activation) {
     case Activation::kSilu:
       return x / (1 + std::exp(-x));
+    case Activation::kGelu:
+      return 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
+    case Activation::kRelu:
+      return std::max(x, 0.0);
     case Activation::kGeluTanh:
       return 0.5 * x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     case Activation::kSigmoid:
@@ -96,13 +100,15 @@ float* stored_key(const Attention& attention, const Batch::Sequence& sequence, i
                                               (attention.key_size + attention.value_size);
 }
 
-template <class Visit>
-void for_each_row(const Batch& batch, const Visit& visit) {
-  for (const Batch::Sequence& sequence : batch.sequences) {
-    for (int index = 0; index < sequence.rows; ++index) {
-      visit(sequence, sequence.first_row + index, sequence.first_position + index);
-    }
-  }
+// What the distance from a row's position to a key's adds to their score.
+double distance_score(const Attention& attention, const RelativeScores& relative, int head, int row,
+                      int distance) {
+  const int entry = attention.reach + distance;
+  if (attention.distance_bias) return attention.distance_bias.get()[head * (2 * attention.reach + 1) + entry];
+  if (!attention.distance_buckets) return 0;
+  const int column = head * (relative.of_keys.width / attention.heads) +
+                     static_cast<int>(attention.distance_buckets.get()[entry]);
+  return double{relative.of_queries[row][column]} + relative.of_keys[row + distance][column];
 }
 
 class ReferenceBackend final : public HostBackend {
@@ -166,7 +172,7 @@ class ReferenceBackend final : public HostBackend {
   }
 
   void rope_store(const Heads& heads, Rows angles, const Attention& attention, const Batch& batch) override {
-    for_each_row(batch, [&](const Batch::Sequence& sequence, int row, int position) {
+    batch.for_each_row([&](const Batch::Sequence& sequence, int row, int position) {
       for (int head = 0; head < attention.heads; ++head) {
         float* query = heads.queries[row] + head * attention.key_size;
         normalize(query, query, attention.query_norm, Write::kReplace);
@@ -184,17 +190,20 @@ class ReferenceBackend final : public HostBackend {
     });
   }
 
-  void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch) override {
-    for_each_row(batch, [&](const Batch::Sequence& sequence, int row, int position) {
+  void attention(Rows out, Rows queries, const Attention& attention, const Batch& batch,
+                 const RelativeScores& relative) override {
+    batch.for_each_row([&](const Batch::Sequence& sequence, int row, int position) {
       for (int head = 0; head < attention.heads; ++head) {
         const int first = attention.first_visible(position);
+        const int last = attention.last_visible(position, sequence.length());
         const auto key = [&](int at) {
           return stored_key(attention, sequence, at, head / (attention.heads / attention.kv_heads));
         };
         std::vector<double> weights;
-        for (int at = first; at <= position; ++at) {
+        for (int at = first; at <= last; ++at) {
           const double score =
-              attention.scale * dot(queries[row] + head * attention.key_size, key(at), attention.key_size);
+              attention.scale * dot(queries[row] + head * attention.key_size, key(at), attention.key_size) +
+              distance_score(attention, relative, head, row, at - position);
           weights.push_back(
               attention.soft_cap > 0 ? attention.soft_cap * std::tanh(score / attention.soft_cap) : score);
         }
@@ -204,13 +213,24 @@ class ReferenceBackend final : public HostBackend {
         for (double& weight : weights) total += weight = std::exp(weight - largest);
         for (int index = 0; index < attention.value_size; ++index) {
           double sum = 0;
-          for (int at = first; at <= position; ++at) {
+          for (int at = first; at <= last; ++at) {
             sum += weights[at - first] * key(at)[attention.key_size + index];
           }
           put(out[row][head * attention.value_size + index], sum / total, Write::kReplace);
         }
       }
     });
+  }
+
+  void pool(Rows out, Rows in, std::span<const RowRange> ranges) override {
+    for (int row = 0; row < out.count; ++row) {
+      const Rows pooled = in.slice(ranges[row].first, ranges[row].count);
+      for (int at = 0; at < out.width; ++at) {
+        double sum = 0;
+        for (int index = 0; index < pooled.count; ++index) sum += pooled[index][at];
+        put(out[row][at], sum / pooled.count, Write::kReplace);
+      }
+    }
   }
 
   void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) override {
@@ -240,7 +260,7 @@ class ReferenceBackend final : public HostBackend {
   void causal_conv(Rows channels, const Convolution& convolution, const Batch& batch) override {
     const int width = channels.width;
     const int earlier = (convolution.taps - 1) * width;
-    for_each_row(batch, [&](const Batch::Sequence& sequence, int row, int position) {
+    batch.for_each_row([&](const Batch::Sequence& sequence, int row, int position) {
       auto* state = reinterpret_cast<float*>(sequence.state + convolution.state_offset);
       if (position == 0) std::fill_n(state, earlier, 0);
       std::vector<float> window(state, state + earlier);
@@ -260,7 +280,7 @@ class ReferenceBackend final : public HostBackend {
   void recurrence(Rows out, const Heads& heads, Rows steps, Rows strengths, const Recurrence& recurrence,
                   const Batch& batch) override {
     const int size = recurrence.key_size;
-    for_each_row(batch, [&](const Batch::Sequence& sequence, int row, int position) {
+    batch.for_each_row([&](const Batch::Sequence& sequence, int row, int position) {
       for (int column = 0; column < out.width; ++column) {
         const int head = column / recurrence.value_size;
         const float* key = heads.keys[row] + recurrence.key_head(head) * size;

@@ -11,6 +11,15 @@ Family mistral3();
 Family mixtral();
 Family smollm3();
 
+Family bert();
+Family distilbert();
+Family roberta();
+Family mpnet();
+Family jina_bert();
+Family nomic_bert();
+Family modern_bert();
+Family deberta();
+
 Family deepseek_v2();
 Family deepseek_v3();
 
@@ -19,6 +28,7 @@ Family gemma2();
 Family gemma3();
 Family gemma4();
 Family gemma4_unified();
+Family embedding_gemma();
 
 Family glm();
 Family glm4();

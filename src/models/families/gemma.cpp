@@ -107,6 +107,12 @@ Family gemma3() {
   return family;
 }
 
+Family embedding_gemma() {
+  Family family = derive(gemma3(), {"gemma3_text"}, "gemma-embedding", {{"is_causal", false}});
+  family.marks = {{"use_bidirectional_attention", true}};
+  return family;
+}
+
 Family gemma4() {
   const json::object global_rope = {{"rope_type", "proportional"}, {"partial_rotary_factor", 0.25}};
   Family family = derive(gemma3(), {"gemma4_text", "gemma4"}, "gemma4",

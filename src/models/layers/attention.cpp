@@ -11,9 +11,11 @@ namespace {
 Attention describe_attention(Loader& loader, int size, const Rope& rope) {
   const Settings& settings = loader.settings;
   const int heads = settings.size("num_attention_heads");
-  const int window = get<std::string>(settings.values(), "layer_types") == kSlidingAttention
-                         ? settings.count("sliding_window")
-                         : 0;
+  int window = get<std::string>(settings.values(), "layer_types") == kSlidingAttention
+                   ? settings.count("sliding_window")
+                   : 0;
+  if (window > 0 && !settings.flag("is_causal")) window = window / 2 + 1;  // It is centred on the token.
+  const bool buckets = loader.family.distances == Distances::kDisentangled;
   const float scale = 1 / std::sqrt(settings.number("query_pre_attn_scalar", static_cast<float>(size)));
   return {.heads = heads,
           .kv_heads = settings.size("num_key_value_heads", heads),
@@ -23,6 +25,9 @@ Attention describe_attention(Loader& loader, int size, const Rope& rope) {
           .soft_cap = settings.number("attn_logit_softcapping", 0),
           .window = window < settings.size("max_position_embeddings") ? window : 0,
           .sinks = loader.weights.has("attn_sinks") ? loader.weights.vector("attn_sinks", heads) : nullptr,
+          .reach = loader.distance_table ? settings.size("max_position_embeddings") : 0,
+          .distance_bias = buckets ? nullptr : loader.distance_table,
+          .distance_buckets = buckets ? loader.distance_table : nullptr,
           .rotary_size = rope.size(),
           .pairing = loader.format == Format::kGguf ? loader.family.gguf_pairing : loader.family.pairing};
 }
@@ -43,22 +48,34 @@ class SelfAttention final : public Layer {
     }
     loader.layer() < loader.storing_layers() ? load_own_keys(loader) : borrow_keys(loader);
     output_ = loader.output("attn_output", query_width_);
+    if (attention_.distance_buckets) {
+      if (attention_.kv_heads != attention_.heads || key_width_ == 0) {
+        fail("disentangled attention needs a key for each head");
+      }
+      distance_queries_ = project_distances(loader, projections_, 0, attention_);
+      distance_keys_ = project_distances(loader, projections_, 1, attention_);
+    }
   }
 
   // The projections are queries, keys, values and gates, of which only the first are always there.
   void forward(Step& step, Rows out, Rows in, Write write) const override {
-    const Rows projected = step.scratch(projections_.outputs());
+    const Rows projected = step.projected(in, projections_);
     Heads heads = {.queries = projected.columns(0, query_width_)};
     if (key_width_ > 0) {
       heads.keys = projected.columns(query_width_, key_width_);
       heads.values = projected.columns(query_width_ + key_width_, key_width_);
     }
-    step.ops.linear(projected, in, projections_, Write::kReplace);
     step.ops.rope_store(heads, step.angles(rope_), attention_, step.batch());
-    if (stores_last_keys_) step.keep_outputs();
+    RelativeScores relative;
+    if (attention_.distance_buckets) {
+      relative = {score_distances(step, heads.queries, distance_keys_),
+                  score_distances(step, heads.keys, distance_queries_)};
+    } else if (stores_last_keys_) {
+      step.keep_outputs();
+    }
 
     const Rows mixed = step.scratch(query_width_);
-    step.ops.attention(mixed, step.fit(heads.queries), attention_, step.batch());
+    step.ops.attention(mixed, step.fit(heads.queries), attention_, step.batch(), relative);
     if (gated_) {
       const Rows gates = step.fit(projected).columns(query_width_ + 2 * key_width_, query_width_);
       step.ops.gate(mixed, mixed, gates, Activation::kSigmoid, 1, Write::kReplace);
@@ -67,6 +84,12 @@ class SelfAttention final : public Layer {
   }
 
  private:
+  Rows score_distances(Step& step, Rows heads, const Linear& distances) const {
+    const Rows scores = step.scratch(times(attention_.heads, distances.outputs()));
+    step.ops.linear(scores, heads, distances, Write::kReplace);
+    return scores;
+  }
+
   void load_own_keys(Loader& loader) {
     const int size = attention_.key_size;
     if (attention_.query_norm.width > 0) attention_.key_norm = loader.norm("attn_k_norm", size);
@@ -111,6 +134,8 @@ class SelfAttention final : public Layer {
   Attention attention_;
   Linear projections_;
   Linear output_;
+  Linear distance_queries_;
+  Linear distance_keys_;
 };
 
 }  // namespace

@@ -61,7 +61,17 @@ Branch load_feed_forward(Loader& loader) {
 std::vector<Branch> load_branches(Loader& loader) {
   const auto norm = [&](const char* role) { return loader.norm(role, loader.width()); };
   std::vector<Branch> branches;
-  branches.push_back({.before = norm("attn_norm"), .layer = load_mixer(loader)});
+  if (loader.family.norm_placement == NormPlacement::kAfterSum) {
+    branches.push_back({.layer = load_mixer(loader), .sum = norm("attn_output_norm")});
+    branches.push_back({.layer = load_mlp(loader), .sum = norm("layer_output_norm")});
+    if (loader.layer() == 0 && loader.settings.count("conv_kernel_size") > 0) {
+      Branch whole{.layer = load_convolved(loader, std::exchange(branches, {})), .sum = norm("conv_norm")};
+      branches.push_back(std::move(whole));
+    }
+    return branches;
+  }
+  branches.push_back({.before = loader.settings.flag("input_is_normalized") ? Norm{} : norm("attn_norm"),
+                      .layer = load_mixer(loader)});
   if (loader.family.norm_placement == NormPlacement::kShared) {
     branches[0].layer = side_by_side({.layer = std::move(branches[0].layer)}, {.layer = load_mlp(loader)});
     return branches;

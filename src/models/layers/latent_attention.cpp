@@ -59,7 +59,7 @@ class LatentAttention final : public Layer {
 
     const Rows mixed = step.scratch(heads_ * rank_);
     const Rows values = step.scratch(heads_ * value_size_);
-    ops.attention(mixed, step.fit(queries), attention_, step.batch());
+    ops.attention(mixed, step.fit(queries), attention_, step.batch(), {});
     ops.linear(values, mixed, value_up_, Write::kReplace);
     ops.linear(step.fit(out), values, output_, write);
   }

@@ -13,11 +13,12 @@ class Layer {
   virtual void forward(Step& step, Rows out, Rows in, Write write) const = 0;
 };
 
-// A layer between two optional norms. A decoder is a list of these, each added to the stream.
+// A layer and its optional norms. A model is a list of these, each added to the stream.
 struct Branch {
   Norm before;
   std::unique_ptr<const Layer> layer;
   Norm after;
+  Norm sum;  // Of the stream, once the branch has been added to it.
 
   void forward(Step& step, Rows out, Rows in, Write write) const;
 };

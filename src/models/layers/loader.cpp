@@ -1,17 +1,29 @@
 #include "models/layers/loader.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
 
 namespace rushlight {
 
-Activation Loader::activation() const {
-  const auto name = get<std::string>(settings.values(), "hidden_act");
-  if (name == "silu" || name == "swish") return Activation::kSilu;
-  if (name == "gelu_pytorch_tanh" || name == "gelu_new") return Activation::kGeluTanh;
-  fail("the activation \"{}\" is not supported; silu, gelu_new and gelu_pytorch_tanh are", name);
+Activation Loader::activation(std::string_view setting) const {
+  static const std::map<std::string, Activation> kActivations = {{"gelu", Activation::kGelu},
+                                                                 {"gelu_new", Activation::kGeluTanh},
+                                                                 {"gelu_pytorch_tanh", Activation::kGeluTanh},
+                                                                 {"relu", Activation::kRelu},
+                                                                 {"silu", Activation::kSilu},
+                                                                 {"swish", Activation::kSilu},
+                                                                 {"tanh", Activation::kTanh}};
+  const auto name = get<std::string>(settings.values(), setting);
+  if (!kActivations.contains(name)) {
+    fail("the activation \"{}\" is not supported; {} are", name,
+         fmt::join(std::views::keys(kActivations), ", "));
+  }
+  return kActivations.at(name);
 }
 
 Norm Loader::norm(const std::string& role, int size) const {
@@ -23,7 +35,9 @@ Norm Loader::norm(const std::string& role, int size) const {
           .epsilon = epsilon(),
           .centered = family.centered_norms,
           .weight = backend.prepare_vector(factors),
-          .bias = family.centered_norms ? weights.vector(role, size, "bias") : nullptr};
+          .bias = family.centered_norms && get_or(settings.values(), "norm_bias", true)
+                      ? weights.vector(role, size, "bias")
+                      : nullptr};
 }
 
 Linear Loader::output(const std::string& role, int columns) const {
@@ -51,11 +65,13 @@ void Loader::place_in_pages(Attention& attention) {
   if (const int size = std::max(attention.key_size, attention.value_size); size > kMaxHeadSize) {
     fail("an attention head has {} values, and the limit is {}", size, kMaxHeadSize);
   }
-  auto group = std::ranges::find(cache.groups, attention.window, &CacheShape::Group::window);
-  if (group == cache.groups.end()) group = cache.groups.insert(group, {.window = attention.window});
+  attention.causal = settings.flag("is_causal");
+  const int window = keeps_keys ? attention.window : 0;
+  auto group = std::ranges::find(cache.groups, window, &CacheShape::Group::window);
+  if (group == cache.groups.end()) group = cache.groups.insert(group, {.window = window});
   attention.page_group = static_cast<int>(group - cache.groups.begin());
-  attention.page_offset = group->page_bytes;
-  group->page_bytes += backend.page_bytes(attention);
+  attention.page_offset = keeps_keys ? group->page_bytes : 0;
+  group->page_bytes = std::max(group->page_bytes, attention.page_offset + backend.page_bytes(attention));
 }
 
 }  // namespace rushlight

@@ -14,11 +14,16 @@ struct Loader {
   Format format;
   Backend& backend;
   Weights& weights;
-  Settings settings;  // As the current layer sees them.
+  Settings settings;       // As the current layer sees them.
+  bool keeps_keys = true;  // If not, each layer's keys and values take the place of the last one's.
 
   std::vector<Rope> ropes;
   CacheShape cache;
   std::map<std::string, Attention> last_stored;  // By layer type, for layers that read another's keys.
+  std::shared_ptr<const Matrix> tied_embeddings;
+  // What all layers know of distances.
+  Vector distance_table;
+  std::vector<float> distance_embeddings;  // [buckets, width]
 
   int layer() const { return weights.names().layer().value_or(0); }
   // How many layers, from the first, have keys or a state of their own.
@@ -27,7 +32,7 @@ struct Loader {
   }
   int width() const { return settings.size("hidden_size"); }
   float epsilon() const { return settings.number("rms_norm_eps"); }
-  Activation activation() const;
+  Activation activation(std::string_view setting = "hidden_act") const;
 
   Norm norm(const std::string& role, int size) const;
   // A branch's last projection, back into the stream.
@@ -44,6 +49,13 @@ struct Loader {
 // The branches of the current layer of the model.
 std::vector<Branch> load_branches(Loader& loader);
 
+// Reads the tables that all layers share, if attention depends on distances.
+void load_distances(Loader& loader);
+// For each head, the distance embeddings through its part of `projection`.
+Linear project_distances(Loader& loader, const Linear& projection, int part, const Attention& attention);
+
+// The branches, and then a convolution of what the stream was before them.
+std::unique_ptr<Layer> load_convolved(Loader& loader, std::vector<Branch> branches);
 std::unique_ptr<Layer> load_attention(Loader& loader);
 std::unique_ptr<Layer> load_latent_attention(Loader& loader);
 std::unique_ptr<Layer> load_gated_delta(Loader& loader);

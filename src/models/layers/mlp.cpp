@@ -9,8 +9,9 @@ class Mlp final : public Layer {
   Mlp(Loader& loader, const std::string& kind, int wide) {
     Weights& weights = loader.weights;
     if (loader.family.gated_mlp) {
-      const auto parts = weights.take({{"ffn_gate" + kind, wide}, {"ffn_up" + kind, wide}}, loader.width(),
-                                      "ffn_gate_up" + kind);
+      const std::string fused = weights.has("ffn_gate" + kind) ? "" : "ffn_gate_up" + kind;
+      const auto parts =
+          weights.take({{"ffn_gate" + kind, wide}, {"ffn_up" + kind, wide}}, loader.width(), fused);
       gate_ = weights.prepare({parts[0]});
       up_ = weights.prepare({parts[1]});
     } else {

@@ -94,7 +94,7 @@ class Attender {
 
   void run() {
     begin();
-    const int end = task_.first_position + task_.queries.count;
+    const int end = attention_.last_visible(task_.first_position + task_.queries.count - 1, task_.length) + 1;
     for (int page = attention_.first_visible(task_.first_position) / kPageTokens; page * kPageTokens < end;
          ++page) {
       const int keys = smaller(kPageTokens, end - page * kPageTokens);
@@ -105,6 +105,7 @@ class Attender {
         __builtin_prefetch(head + next + at);
       }
       score(head, keys, next);
+      if (attention_.reach > 0) add_distances(page * kPageTokens, keys);
       weigh(head, page * kPageTokens);
       add_values(head, keys, next);
     }
@@ -143,13 +144,35 @@ class Attender {
     }
   }
 
+  void add_distances(int page_start, int keys) {
+    for (int row = 0; row < rows_; ++row) {
+      const int head = row % task_.heads;
+      const int entry = attention_.reach + page_start - positions_[row];
+      float gathered[kPageTokens];
+      const float* added = gathered;
+      if (task_.distance_bias) {
+        added = task_.distance_bias + head * (2 * attention_.reach + 1) + entry;
+      } else {
+        const auto& [of_queries, of_keys] = task_.relative;
+        for (int key = 0; key < keys; ++key) {
+          const int column = head * of_keys.width + static_cast<int>(task_.distance_buckets[entry + key]);
+          gathered[key] = of_queries[row / task_.heads][column] + of_keys[page_start + key][column];
+        }
+      }
+      for (int at = 0; at < keys; at += kLanes) {
+        Floats& scores = scores_[row][at / kLanes];
+        scores = multiply_add(load_first(added + at, keys - at), splat(kLog2E), scores);
+      }
+    }
+  }
+
   // Turns each row's scores into integer weights on the page's values, and updates its softmax.
   // Each loop is short and its rows are independent, which hides the latency of the reductions.
   void weigh(const std::byte* head, int page_start) {
     const float cap = attention_.soft_cap * kLog2E;
     for (int row = 0; row < rows_; ++row) {
       const int first = attention_.first_visible(positions_[row]) - page_start;
-      const int last = positions_[row] - page_start;
+      const int last = attention_.last_visible(positions_[row], task_.length) - page_start;
       auto& scores = scores_[row];
       if (cap > 0) {
         for (Floats& score : scores) score = hyperbolic_tangent(score * (1 / cap)) * cap;

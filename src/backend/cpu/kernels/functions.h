@@ -29,10 +29,26 @@ KERNEL_INLINE Floats times_sigmoid(Floats numerator, Floats x) {
 
 KERNEL_INLINE Floats hyperbolic_tangent(Floats x) { return times_sigmoid(splat(2.0F), x + x) - 1.0F; }
 
+// x times the normal distribution's area below x, to 6e-7. The area beyond |x| is 2 to a fitted polynomial.
+KERNEL_INLINE Floats gelu(Floats x) {
+  const Floats size = magnitude(x);
+  Floats exponent = splat(-4.91630032e-4F);
+  exponent = multiply_add(exponent, size, splat(7.22398995e-3F));
+  exponent = multiply_add(exponent, size, splat(-5.22096630e-2F));
+  exponent = multiply_add(exponent, size, splat(-4.59531637e-1F));
+  exponent = multiply_add(exponent, size, splat(-1.15102278F));
+  exponent = multiply_add(exponent, size, splat(-1.0F));
+  return multiply_add(-size, power_of_two(exponent), larger(Floats{}, x));
+}
+
 KERNEL_INLINE Floats activate(Activation activation, Floats x) {
   switch (activation) {
     case Activation::kSilu:
       return times_sigmoid(x, x);
+    case Activation::kGelu:
+      return gelu(x);
+    case Activation::kRelu:
+      return larger(Floats{}, x);
     case Activation::kGeluTanh:  // (1 + tanh y) / 2 is the sigmoid of 2y.
       return times_sigmoid(x, x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
     case Activation::kSigmoid:
