@@ -155,14 +155,14 @@ def test_vision(server):
 
 
 def test_an_unknown_architecture(tmp_path):
-    edit(tmp_path / "config.json", model_type="bert", num_hidden_layers=6, max_position_embeddings=512)
+    edit(tmp_path / "config.json", model_type="t5", num_hidden_layers=6, max_position_embeddings=512)
     (tmp_path / "modules.json").write_text("[]")
     save_file({"embeddings.weight": np.zeros((10, 8), np.float16)}, tmp_path / "model.safetensors")
     found = look(tmp_path)
-    assert (found.family, found.layers, found.context, found.parameters) == ("bert", 6, 512, 80)
+    assert (found.family, found.layers, found.context, found.parameters) == ("t5", 6, 512, 80)
     assert (found.runs, found.memory, found.weight_types) == (False, None, {"F16": 1})
     assert found.abilities == found.unsupported_abilities == ["embedding"]
-    assert '"bert" is not supported' in found.problem
+    assert '"t5" is not supported' in found.problem
 
 
 def test_packed_integers_are_not_counted_as_parameters(folder):
