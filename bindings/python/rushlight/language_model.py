@@ -8,7 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, SupportsIndex, TypeVar, Unpack
 
 from . import _core
-from ._values import options_to_json, to_ids, to_json, to_list, to_progress, to_reference, to_text
+from ._reloadable import Reloadable, Source
+from ._values import options_to_json, to_ids, to_json, to_list, to_text
 from .async_reply import AsyncReplyStream
 from .hub import Progress
 from .options import GenerationOptions, LoadOptions
@@ -39,7 +40,7 @@ def _each(inputs: Iterable[_Given], subject: str, check: Callable[[_Given], _Che
     return checked
 
 
-class LanguageModel:
+class LanguageModel(Reloadable):
     """A loaded model. Any number of threads may call it at once, and their requests are batched.
 
     `reference` is a GGUF file, a folder, `org/name`, `org/name@file.gguf` or `org/name:Q4_K_M`.
@@ -52,10 +53,14 @@ class LanguageModel:
         progress: Progress | None = None,
         **options: Unpack[LoadOptions],
     ) -> None:
-        self._native = _core.LanguageModel.load(
-            to_reference(reference), options_to_json(options), to_progress(progress)
-        )
-        self.tokenizer = Tokenizer._wrap(self._native.tokenizer())
+        super().__init__(reference, options, progress)
+
+    def _load(self, source: Source, progress: Progress | None) -> None:
+        self._native = _core.LanguageModel.load(source.reference, source.options, progress)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer._wrap(self._native.tokenizer(), self._source)
 
     @property
     def context(self) -> int:

@@ -1,15 +1,17 @@
 """Text to token ids, and back."""
 
+import json
 import os
 from collections.abc import Iterable
 from typing import SupportsIndex
 
 from . import _core
+from ._reloadable import Reloadable, Source
 from ._values import hub_arguments, to_flag, to_ids, to_list, to_utf8
 from .hub import Progress
 
 
-class Tokenizer:
+class Tokenizer(Reloadable):
     """A model's tokenizer. Any number of threads may share it.
 
     `reference` is a hub id, a model's folder, a GGUF file, or a tokenizer.json, tokenizer.model or vocab.txt.
@@ -22,12 +24,18 @@ class Tokenizer:
         revision: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._native = _core.Tokenizer.load(*hub_arguments(reference, revision, progress))
+        reference, revision, progress = hub_arguments(reference, revision, progress)
+        super().__init__(reference, {"revision": revision}, progress)
+
+    def _load(self, source: Source, progress: Progress | None) -> None:
+        revision = json.loads(source.options).get("revision") or ""
+        self._native = _core.Tokenizer.load(source.reference, revision, progress)
 
     @classmethod
-    def _wrap(cls, native: _core.Tokenizer) -> "Tokenizer":
+    def _wrap(cls, native: _core.Tokenizer, model: Source) -> "Tokenizer":
         tokenizer = cls.__new__(cls)
         tokenizer._native = native
+        tokenizer._source = model.of_tokenizer()
         return tokenizer
 
     def __len__(self) -> int:
