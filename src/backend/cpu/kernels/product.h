@@ -16,8 +16,8 @@ struct ChunkScales {
   Floats minimum[Scheme::kOffset == Offset::kMinimum ? kChunkBlocks * Scheme::kGroups : 1][kStripVectors];
 };
 
-// Codes straight from memory. Each step asks for a share of what comes later.
-template <class Type>
+// Codes straight from memory. If they stream, each step asks for a share of what comes later.
+template <class Type, bool Streams = true>
 struct PackedCodes {
   static constexpr int kPeriod = Type::Chunk::kPeriod;
   static constexpr int kBlockBytes = Type::Chunk::kBytes / kChunkBlocks;
@@ -27,6 +27,7 @@ struct PackedCodes {
     return Type::codes({start, vector}, block, step);
   }
   KERNEL_INLINE void prefetch(size_t block, int step) const {
+    if (!Streams) return;
     prefetch_stream<kBlockBytes, Type::Chunk::kBytes, Type::Scheme::kSteps>(start + block * kBlockBytes,
                                                                             step);
   }
@@ -140,9 +141,10 @@ KERNEL_INLINE void unpack_scales(const std::byte* chunk, int blocks,
   }
 }
 
-// Runs every token over an unpacked chunk. Meanwhile it fetches the `ahead_bytes` at `ahead`.
-template <class Scheme>
-[[gnu::noinline]] void sweep(const UnpackedCodes<Scheme>& codes, const ChunkScales<Scheme>& scales,
+// Runs every token over a chunk that stays in the L1 cache. Meanwhile it fetches the `ahead_bytes` at
+// `ahead`.
+template <class Scheme, class Codes>
+[[gnu::noinline]] void sweep(const Codes& codes, const ChunkScales<Scheme>& scales,
                              const typename Scheme::Input* inputs, int blocks, int tokens,
                              Floats (*sums)[kStripVectors], const std::byte* ahead, int ahead_bytes) {
   const int share = round_up(divide_up(ahead_bytes, divide_up(tokens, kTileTokens)), kCacheLine);
@@ -175,14 +177,19 @@ void multiply(const std::byte* strip, QuantizedInput input, int tokens, float* r
       });
       continue;
     }
-    UnpackedCodes<Scheme> unpacked;
-    for_each_block<packed.kPeriod>(blocks, [&](size_t block) KERNEL_LAMBDA {
-      for (int vector = 0; vector < kStripVectors; ++vector) {
-        UNROLL for (int step = 0; step < Scheme::kSteps; ++step) unpacked.codes[block][step][vector] =
-            packed.at(block, step, vector);
-      }
-    });
-    sweep(unpacked, scales, inputs, blocks, tokens, sums, strip, Type::Chunk::kBytes);
+    if constexpr (Scheme::kWide) {  // There is nothing to unpack.
+      sweep(PackedCodes<Type, false>{packed.start}, scales, inputs, blocks, tokens, sums, strip,
+            Type::Chunk::kBytes);
+    } else {
+      UnpackedCodes<Scheme> unpacked;
+      for_each_block<packed.kPeriod>(blocks, [&](size_t block) KERNEL_LAMBDA {
+        for (int vector = 0; vector < kStripVectors; ++vector) {
+          UNROLL for (int step = 0; step < Scheme::kSteps; ++step) unpacked.codes[block][step][vector] =
+              packed.at(block, step, vector);
+        }
+      });
+      sweep(unpacked, scales, inputs, blocks, tokens, sums, strip, Type::Chunk::kBytes);
+    }
   }
   for (int token = 0; Scheme::kNarrow && token < tokens; ++token) {
     const float scale = first_inputs[token * kChunkBlocks].scale;
