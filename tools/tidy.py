@@ -1,4 +1,7 @@
-"""Runs clang-tidy on everything in the build, skipping what has passed before with the same contents."""
+"""Runs clang-tidy on the build's sources, or on those under the given paths.
+
+What has passed before with the same contents is skipped.
+"""
 
 import hashlib
 import json
@@ -46,7 +49,12 @@ def passes(entry: dict[str, str]) -> bool:
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    ours = [entry for entry in database if "site-packages" not in entry["file"]]
+    wanted = [Path(path).resolve() for path in sys.argv[1:]] or [ROOT]
+    ours = [
+        entry
+        for entry in database
+        if "site-packages" not in entry["file"] and any(map(Path(entry["file"]).is_relative_to, wanted))
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(passes, ours))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
