@@ -5,13 +5,18 @@ ARGS ?= --quantize q8
 
 BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json1.81-dev libcli11-dev \
                   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev
-TEST_PACKAGES := git openssl libgmock-dev libgtest-dev python3-dev python3-venv
+TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19
+RELEASE_PACKAGES := debootstrap fish iproute2 zsh
 
 PYTHON := .venv/bin/python
-CONFIGURE := cmake -B build -G Ninja --log-level=WARNING $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+CONFIGURE := cmake -B build -G Ninja --log-level=WARNING
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(if $(shell command -v ccache),ccache)
 
-.PHONY: all chat packages python-packages test-build test test-release lint format bench clean
+# Installs a list of Python packages, unless it is as it was the last time.
+pip_install = cmp -s $(1) .venv/$(notdir $(1)) || { $(PYTHON) -m pip install --quiet -r $(1) && cp $(1) .venv/; }
+
+.PHONY: all chat packages venv python-packages test-build test test-release lint format bench clean
 
 all: packages
 	@test -f build/build.ninja || $(CONFIGURE) >&2
@@ -25,7 +30,9 @@ test: test-build
 	$(PYTHON) -m pytest
 
 test-release: test-build
-	$(PYTHON) -m pytest -m release
+	@tools/install-packages.sh $(RELEASE_PACKAGES)
+	@$(call pip_install,tests/release-requirements.txt)
+	$(PYTHON) -m pytest -m release $(PYTEST_FLAGS)
 
 lint: test-build
 	@tools/install-packages.sh $(LINT_PACKAGES)
@@ -53,11 +60,13 @@ test-build: python-packages
 packages:
 	@tools/install-packages.sh $(BUILD_PACKAGES)
 
-python-packages: packages
-	@tools/install-packages.sh $(TEST_PACKAGES)
+venv: packages
+	@tools/install-packages.sh python3-dev python3-venv
 	@test -x $(PYTHON) || python3 -m venv .venv
-	@cmp -s tests/requirements.txt .venv/requirements.txt || \
-	  { $(PYTHON) -m pip install --quiet -r tests/requirements.txt && cp tests/requirements.txt .venv/; }
+
+python-packages: venv
+	@tools/install-packages.sh $(TEST_PACKAGES)
+	@$(call pip_install,tests/requirements.txt)
 
 clean:
-	rm -rf build
+	rm -rf build build-dist build-wheel dist

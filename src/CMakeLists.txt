@@ -1,3 +1,7 @@
+# All the objects below in one file, librushlight.a, to be installed.
+add_library(rushlight_archive STATIC)
+set_target_properties(rushlight_archive PROPERTIES OUTPUT_NAME rushlight LINKER_LANGUAGE CXX)
+
 # Each folder is a library that links only those before it. Its tests link it alone, so a call
 # in the wrong direction fails to link.
 function(add_layer name)
@@ -5,6 +9,7 @@ function(add_layer name)
   list(FILTER sources EXCLUDE REGEX "/cpu/kernels/[^/]*$")
   add_library(rushlight_${name} STATIC ${sources})
   target_link_libraries(rushlight_${name} PUBLIC ${ARGN})
+  target_sources(rushlight_archive PRIVATE $<TARGET_OBJECTS:rushlight_${name}>)
 endfunction()
 
 add_layer(base Boost::json fmt::fmt Threads::Threads PkgConfig::utf8proc)
@@ -25,6 +30,7 @@ function(add_level name)
   target_compile_definitions(rushlight_${name} PRIVATE RUSHLIGHT_LEVEL="${name}" RUSHLIGHT_TABLE=${name}_kernels)
   target_compile_options(rushlight_${name} PRIVATE -O2 -ftree-vectorize -fno-math-errno -Wno-psabi ${ARGN})
   target_sources(rushlight_backend PRIVATE $<TARGET_OBJECTS:rushlight_${name}>)
+  target_sources(rushlight_archive PRIVATE $<TARGET_OBJECTS:rushlight_${name}>)
 endfunction()
 
 add_level(portable -DRUSHLIGHT_PORTABLE)
@@ -43,6 +49,7 @@ set_source_files_properties(formats/dequantize.cpp formats/quantize.cpp backend/
 
 # What programs link: the public headers, and nothing else on the include path.
 add_library(rushlight INTERFACE)
+add_library(rushlight::rushlight ALIAS rushlight)
 target_include_directories(rushlight INTERFACE ../include)
 target_compile_features(rushlight INTERFACE cxx_std_20)
 target_link_libraries(rushlight INTERFACE $<LINK_ONLY:rushlight_tasks>)

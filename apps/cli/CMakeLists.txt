@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rushlight_cli ${sources})
 target_compile_definitions(rushlight_cli PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
@@ -9,4 +6,3 @@ set_target_properties(rushlight_cli PROPERTIES OUTPUT_NAME rushlight RUNTIME_OUT
 # CLI11's templates take long to optimize, and run once.
 file(GLOB declarations CONFIGURE_DEPENDS main.cpp *flags.cpp)
 set_source_files_properties(${declarations} PROPERTIES COMPILE_OPTIONS -O1)
-install(TARGETS rushlight_cli)

@@ -1,5 +1,6 @@
 """Other builds of the same sources."""
 
+import os
 import re
 import subprocess
 import sys
@@ -20,6 +21,23 @@ def test_kernels_share_no_code_between_instruction_sets():
     for file in objects:
         symbols = subprocess.check_output(["nm", "--defined-only", "--extern-only", "-C", file], text=True)
         assert re.fullmatch(r"\w+ D rushlight::cpu::\w+_kernels\n", symbols), symbols
+
+
+def test_a_build_that_lacks_libraries_names_their_packages(tmp_path):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "CURL")]
+    result = subprocess.run(
+        ["cmake", "-S", ROOT, "-B", tmp_path, "-DRUSHLIGHT_CLI=OFF", *hidden],
+        env=os.environ | {"PKG_CONFIG_LIBDIR": str(tmp_path), "PKG_CONFIG_PATH": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode != 0
+    assert "apt-get install libcurl4-openssl-dev libfmt-dev libpcre2-dev libutf8proc-dev\n" in result.stderr
+
+
+def test_the_makefile_installs_every_package_that_cmake_asks_for():
+    asked = re.findall(r"^ *need\((\S+)", (ROOT / "cmake/dependencies.cmake").read_text(), re.MULTILINE)
+    assert asked and set(asked) <= set((ROOT / "Makefile").read_text().split())
 
 
 @pytest.mark.release
