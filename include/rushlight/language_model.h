@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "rushlight/activity.h"
 #include "rushlight/error.h"
 #include "rushlight/message.h"
 #include "rushlight/model_info.h"
@@ -18,6 +19,12 @@ namespace rushlight {
 
 // Raw text, in which markers are control tokens, or token ids.
 using Prompt = std::variant<std::string, std::vector<Token>>;
+
+// A prompt that does not fit in the context.
+class ContextError : public Error {
+ public:
+  using Error::Error;
+};
 
 // A chat or a completion.
 struct Request {
@@ -69,6 +76,8 @@ class LanguageModel {
 
   // The prompt that `chat` would use.
   std::string render(const std::vector<Message>& messages, const GenerationOptions& options = {}) const;
+  // Its length, even if that is more than the context holds.
+  int count_tokens(const std::vector<Message>& messages, const GenerationOptions& options = {}) const;
 
   // Row-major [tokens, vocabulary_size()]: the logits of what follows each token.
   std::vector<float> logits(std::span<const Token> tokens, const Poll& poll = {}) const;
@@ -81,6 +90,7 @@ class LanguageModel {
   int threads() const;
   // The instruction set in use, such as "avx2".
   std::string_view backend() const;
+  Activity activity() const;
 
  private:
   struct Loaded;

@@ -98,6 +98,9 @@ struct LoadOptions {
   std::string device = "auto";          // "auto" or "cpu".
   std::optional<int> threads;           // Default: RUSHLIGHT_THREADS, or the cores that this process may use.
   std::optional<std::uint64_t> memory;  // Bytes for weights and KV. Default: 80% of what is available.
+  // Of that, the most for prefixes that no reply is using. Default: all that the weights leave of a `memory`
+  // that was given, and otherwise a quarter of it.
+  std::optional<std::uint64_t> prefix_memory;
   std::optional<int> context;           // Default: the model's own. Memory is taken as it is used.
   Quantize quantize = Quantize::kNone;  // Applies to weights that are stored as floating point.
   std::string tokenizer;                // A reference to use instead of the model's own.
@@ -110,6 +113,8 @@ struct LoadOptions {
 
   // From an object with the names above, or those of generation options in place of `defaults`.
   static LoadOptions from_json(const Json& object);
+  // Sets those that such an object names, and keeps the rest.
+  void update(const Json& object);
   // Fails, naming the option, if one would be wrong for any model. Loading does this first.
   void check() const;
 };

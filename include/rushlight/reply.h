@@ -95,6 +95,8 @@ class ReplyStream {
   void cancel() const;
   // How many old messages `truncate` left out of the prompt.
   int dropped_messages() const;
+  // So far, which may be further than has been read.
+  Usage usage() const;
 
   struct Iterator {
     using value_type = Delta;

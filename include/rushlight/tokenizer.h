@@ -47,6 +47,8 @@ class Tokenizer {
   size_t size() const;
   // A token as the vocabulary writes it, such as "Ġthe". Valid while any copy of this tokenizer lives.
   std::string_view spelling(Token id) const;
+  // The bytes that it adds in the middle of a text, such as " the". They may be part of a character.
+  std::string_view piece(Token id) const;
 
  private:
   std::shared_ptr<const TokenPipeline> pipeline_;

@@ -35,6 +35,7 @@ class CacheStore {
   // Drops kept sequences, save the two that the latest request may have left, until at most `bytes` are in
   // use.
   void shrink_to(size_t bytes);
+  size_t bytes_in_use() const { return pool_.lent(); }
 
  private:
   SequenceCache take_over(SequenceCache source, int length);

@@ -6,6 +6,7 @@ namespace rushlight {
 
 Engine::Engine(Decoder& decoder, Backend& backend, Scheduler::Limits limits)
     : decoder_(decoder),
+      kv_capacity_(limits.memory),
       scheduler_(decoder.cache_shape(), limits,
                  {.allocate = std::bind_front(&Backend::allocate, &backend),
                   .copy = std::bind_front(&Backend::copy, &backend)}) {}
@@ -21,6 +22,7 @@ void Engine::step(StepThread::Requests arrivals) noexcept {
       scheduler_.add(std::static_pointer_cast<Job>(arrivals.front()));
     }
     const Batch& batch = scheduler_.plan();
+    publish_activity();
     if (batch.rows() == 0) return;
     const auto start = std::chrono::steady_clock::now();
     const auto logits =
@@ -31,6 +33,14 @@ void Engine::step(StepThread::Requests arrivals) noexcept {
     for (const auto& job : arrivals) static_cast<Job*>(job.get())->end(std::current_exception());
     scheduler_.abandon(std::current_exception());
   }
+  publish_activity();
+}
+
+void Engine::publish_activity() {
+  const Activity now = scheduler_.activity();
+  queued_ = now.queued;
+  running_ = now.running;
+  kv_bytes_ = now.kv_bytes;
 }
 
 }  // namespace rushlight

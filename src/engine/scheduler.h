@@ -7,6 +7,7 @@
 #include "engine/drafter.h"
 #include "engine/job.h"
 #include "engine/step_costs.h"
+#include "rushlight/activity.h"
 
 namespace rushlight {
 
@@ -34,6 +35,10 @@ class Scheduler {
 
   void add(std::shared_ptr<Job> job);
   bool idle() const { return running_.empty() && waiting_.empty(); }
+  Activity activity() const {
+    return {static_cast<int>(waiting_.size()), static_cast<int>(running_.size()), store_.bytes_in_use(),
+            limits_.memory};
+  }
 
   // The next step. It is empty only if the scheduler is now idle.
   const Batch& plan();

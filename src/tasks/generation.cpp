@@ -110,6 +110,11 @@ std::optional<Delta> Generation::next() {
   return delta;
 }
 
+Usage Generation::usage() {
+  const std::unique_lock lock = lock_as_reader();
+  return reply_.usage;
+}
+
 Reply Generation::finish(const Poll& poll) {
   join(poll);
   return reply_;

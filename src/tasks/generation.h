@@ -31,6 +31,7 @@ class Generation final : public WatchedJob {
 
   std::optional<Delta> next();
   Reply finish(const Poll& poll);
+  Usage usage();
   int dropped_messages() const { return reply_.dropped_messages; }
 
  private:

@@ -40,9 +40,9 @@ struct LanguageModel::Loaded : LoadPlan {
   void check_prompt(std::span<const Token> tokens, int reserved) const {
     if (tokens.empty()) fail("the prompt is empty");
     if (std::ssize(tokens) > context - reserved) {
-      fail("the prompt has {} tokens, but the context holds {}{}{}", tokens.size(), context,
-           reserved > 0 ? ", reply included" : "",
-           context < wanted_context ? " (limited by the memory option)" : "");
+      throw ContextError(fmt::format("the prompt has {} tokens, but the context holds {}{}{}", tokens.size(),
+                                     context, reserved > 0 ? ", reply included" : "",
+                                     context < wanted_context ? " (limited by the memory option)" : ""));
     }
     for (const Token token : tokens) check_token(token);
   }
@@ -113,6 +113,11 @@ std::string LanguageModel::render(const std::vector<Message>& messages,
   return loaded_->prompter.prompt(messages, loaded_->complete(options), context()).text.bytes();
 }
 
+int LanguageModel::count_tokens(const std::vector<Message>& messages,
+                                const GenerationOptions& options) const {
+  return static_cast<int>(loaded_->encode(messages, loaded_->complete(options)).prompt.size());
+}
+
 std::vector<float> LanguageModel::logits(std::span<const Token> tokens, const Poll& poll) const {
   loaded_->check_prompt(tokens, 0);
   const auto job = std::make_shared<LogitsJob>(tokens, vocabulary_size());
@@ -127,5 +132,6 @@ const ModelInfo& LanguageModel::info() const { return loaded_->decoder.info(); }
 int LanguageModel::context() const { return loaded_->context; }
 int LanguageModel::threads() const { return loaded_->threads; }
 std::string_view LanguageModel::backend() const { return loaded_->backend->name(); }
+Activity LanguageModel::activity() const { return loaded_->engine.activity(); }
 
 }  // namespace rushlight

@@ -54,7 +54,8 @@ Scheduler::Limits limits_for(const ModelInfo& info, std::uint64_t budget, const 
   Scheduler::Limits limits{.prefix_cache = options.prefix_cache, .draft = options.draft};
   limits.memory = budget - std::min(budget, info.weight_bytes);
   // A budget that the caller did not choose is mostly left to the rest of the machine.
-  limits.kept_memory = options.memory ? limits.memory : limits.memory / 4;
+  limits.kept_memory = std::min<size_t>(
+      limits.memory, options.prefix_memory.value_or(options.memory ? limits.memory : limits.memory / 4));
   // Each expert sees only some of a step's rows, and needs enough of them to pay for reading it.
   if (info.bytes_per_token < info.weight_bytes) limits.rows *= 2;
   return limits;

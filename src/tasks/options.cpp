@@ -72,6 +72,11 @@ GenerationOptions GenerationOptions::from_json(const Json& object) {
 
 LoadOptions LoadOptions::from_json(const Json& object) {
   LoadOptions options;
+  options.update(object);
+  return options;
+}
+
+void LoadOptions::update(const Json& object) {
   const json::object given = parse_json_object(object.text, "the options");
   for (const auto& entry : given) {
     const std::string_view key = entry.key();
@@ -81,21 +86,20 @@ LoadOptions LoadOptions::from_json(const Json& object) {
       return key == name;
     };
     if (key == "threads" || key == "context") {
-      (key == "threads" ? options.threads : options.context) = get_optional<int>(given, key);
-    } else if (key == "memory") {
+      if (!value.is_null()) (key == "threads" ? threads : context) = get<int>(given, key);
+    } else if (key == "memory" || key == "prefix_memory") {
       if (!value.is_null()) {
-        options.memory = parse_bytes(value.is_string() ? get<std::string>(given, key) : to_json_text(value));
+        (key == "memory" ? memory : prefix_memory) =
+            parse_bytes(value.is_string() ? get<std::string>(given, key) : to_json_text(value));
       }
     } else if (key == "quantize") {
-      if (!value.is_null()) options.quantize = parse_quantize(get<std::string>(given, key));
-    } else if (!is("device", options.device) && !is("tokenizer", options.tokenizer) &&
-               !is("revision", options.revision) && !is("chat_template", options.chat_template) &&
-               !is("prefix_cache", options.prefix_cache) && !is("draft", options.draft) &&
-               !set_option(options.defaults, key, value)) {
+      if (!value.is_null()) quantize = parse_quantize(get<std::string>(given, key));
+    } else if (!is("device", device) && !is("tokenizer", tokenizer) && !is("revision", revision) &&
+               !is("chat_template", chat_template) && !is("prefix_cache", prefix_cache) &&
+               !is("draft", draft) && !set_option(defaults, key, value)) {
       fail("there is no load or generation option \"{}\"", key);
     }
   }
-  return options;
 }
 
 Quantize parse_quantize(const std::string& name) {

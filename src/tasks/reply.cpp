@@ -108,4 +108,6 @@ void ReplyStream::cancel() const {
 
 int ReplyStream::dropped_messages() const { return generation_->dropped_messages(); }
 
+Usage ReplyStream::usage() const { return generation_->usage(); }
+
 }  // namespace rushlight

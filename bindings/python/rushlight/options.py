@@ -31,6 +31,7 @@ class LoadOptions(GenerationOptions, total=False):
     device: Literal["auto", "cpu"] | None
     threads: int | None
     memory: int | str | None
+    prefix_memory: int | str | None
     context: int | None
     quantize: Literal["q8", "q4"] | None
     tokenizer: str | os.PathLike[str] | None

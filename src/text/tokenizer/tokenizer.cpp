@@ -33,4 +33,6 @@ size_t Tokenizer::size() const { return pipeline_->size(); }
 
 std::string_view Tokenizer::spelling(Token id) const { return pipeline_->spelling(id); }
 
+std::string_view Tokenizer::piece(Token id) const { return pipeline_->piece(id); }
+
 }  // namespace rushlight
