@@ -8,7 +8,7 @@ namespace rushlight::cpu {
 namespace {
 
 // Up to this many tokens, codes are unpacked in registers. More share one unpacked copy in the L1 cache.
-constexpr int kDirectTokens = kTileTokens < 4 ? kTileTokens : 4;
+constexpr int kDirectTokens = kRegisters / 4;
 
 template <class Scheme>
 struct ChunkScales {
@@ -16,18 +16,17 @@ struct ChunkScales {
   Floats minimum[Scheme::kOffset == Offset::kMinimum ? kChunkBlocks * Scheme::kGroups : 1][kStripVectors];
 };
 
-// Codes straight from memory. If they stream, each step asks for a share of what comes later.
-template <class Type, bool Streams = true>
+// Codes as they are stored, unpacked on the way.
+template <class Type>
 struct PackedCodes {
-  static constexpr int kPeriod = Type::Chunk::kPeriod;
   static constexpr int kBlockBytes = Type::Chunk::kBytes / kChunkBlocks;
   const std::byte* start;
 
   KERNEL_INLINE Ints at(size_t block, int step, int vector) const {
     return Type::codes({start, vector}, block, step);
   }
+  // When they are read once, each step asks for a share of what comes later.
   KERNEL_INLINE void prefetch(size_t block, int step) const {
-    if (!Streams) return;
     prefetch_stream<kBlockBytes, Type::Chunk::kBytes, Type::Scheme::kSteps>(start + block * kBlockBytes,
                                                                             step);
   }
@@ -35,31 +34,40 @@ struct PackedCodes {
 
 template <class Scheme>
 struct UnpackedCodes {
-  static constexpr int kPeriod = 1;
   Ints codes[kChunkBlocks][Scheme::kSteps][kStripVectors];
 
   KERNEL_INLINE Ints at(size_t block, int step, int vector) const { return codes[block][step][vector]; }
-  KERNEL_INLINE void prefetch(size_t, int) const {}
 };
 
-// Calls `visit(block)` for each block of a chunk, unrolled by the period.
-template <size_t Period, class Visit>
-KERNEL_INLINE void for_each_block(size_t blocks, const Visit& visit) {
-  for (size_t round = 0; round < (Period == 1 ? blocks : kChunkBlocks / Period); ++round) {
-    UNROLL for (size_t phase = 0; phase < Period; ++phase) visit(round * Period + phase);
-  }
-}
+// Codes that stay in the L1 cache while many tiles read them. Meanwhile each block asks for a few lines of
+// what comes later: a burst of requests would fill the processor's queue, and stall it.
+template <class Codes>
+struct SweptCodes {
+  static constexpr int kDistance = 12288;  // Bytes.
+  const Codes& codes;
+  mutable const std::byte* next;
+  const std::byte* end;
+  int share;  // Bytes.
 
-// The exact integer products of one group of columns: [Tokens] by one strip.
-template <class Scheme, int Tokens, class Codes>
+  KERNEL_INLINE Ints at(size_t block, int step, int vector) const { return codes.at(block, step, vector); }
+  KERNEL_INLINE void prefetch(size_t, int step) const {
+    if (step != 0 || next >= end) return;
+    for (const std::byte* stop = next + share; next < stop; next += kCacheLine) {
+      __builtin_prefetch(next + kDistance, 0, 2);
+    }
+  }
+};
+
+// The exact integer products of one group of columns: [Tokens] by [Vectors] of a strip, from `first` on.
+template <class Scheme, int Tokens, int Vectors, class Codes>
 KERNEL_INLINE void multiply_group(const Codes& codes, const typename Scheme::Input* inputs, size_t block,
-                                  int group, Ints (&totals)[Tokens][kStripVectors]) {
-  Ints partials[Tokens][kStripVectors];
+                                  int group, int first, Ints (&totals)[Tokens][Vectors]) {
+  Ints partials[Tokens][Vectors];
   UNROLL for (int taken = 0; taken < Scheme::kGroupSteps; ++taken) {
     const int step = group * Scheme::kGroupSteps + taken;
-    codes.prefetch(block, step);
-    UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
-      Ints weights = codes.at(block, step, vector);
+    if (first == 0) codes.prefetch(block, step);
+    UNROLL for (int vector = 0; vector < Vectors; ++vector) {
+      Ints weights = codes.at(block, step, first + vector);
       pin(weights);
       UNROLL for (int token = 0; token < Tokens; ++token) {
         const auto& input = inputs[token * kChunkBlocks];
@@ -105,24 +113,29 @@ KERNEL_INLINE void multiply_tile(const Codes& codes, const ChunkScales<Scheme>& 
                                  Floats (*sums)[kStripVectors]) {
   // Where there are registers to spare, the sums stay in them for the whole chunk.
   constexpr bool kHold = 2 * Tokens * kStripVectors + 8 <= kRegisters;
+  // Where they are scarce, half of the strip is multiplied at a time.
+  constexpr int kVectors = Tokens * kStripVectors > kRegisters / 2 ? 2 : kStripVectors;
   Floats held[Tokens][kStripVectors];
   UNROLL for (int at = 0; kHold && at < Tokens * kStripVectors; ++at)
       held[at / kStripVectors][at % kStripVectors] = sums[at / kStripVectors][at % kStripVectors];
-  for_each_block<Codes::kPeriod>(blocks, [&](size_t block) KERNEL_LAMBDA {
-    UNROLL for (int group = 0; group < Scheme::kGroups; ++group) {
-      Ints totals[Tokens][kStripVectors];
-      multiply_group<Scheme>(codes, inputs + block, block, group, totals);
+  // Unrolling this loop would make shifts constant, but overflow the processor's cache of instructions.
+  for (size_t block = 0; block < static_cast<size_t>(blocks); ++block) {
+    UNROLL for (int part = 0; part < Scheme::kGroups * kStripVectors; part += kVectors) {
+      const int group = part / kStripVectors;
+      const int first = part % kStripVectors;
+      Ints totals[Tokens][kVectors];
+      multiply_group<Scheme>(codes, inputs + block, block, group, first, totals);
       if (!kHold) forget_memory();
       UNROLL for (int token = 0; token < Tokens; ++token) {
         const auto input = inputs[token * kChunkBlocks + block];
-        UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
+        UNROLL for (int vector = first; vector < first + kVectors; ++vector) {
           Floats& sum = kHold ? held[token][vector] : sums[token][vector];
-          sum = add_scaled(sum, totals[token][vector], scales, block * Scheme::kGroups + group, vector, input,
-                           group);
+          sum = add_scaled(sum, totals[token][vector - first], scales, block * Scheme::kGroups + group,
+                           vector, input, group);
         }
       }
     }
-  });
+  }
   UNROLL for (int at = 0; kHold && at < Tokens * kStripVectors; ++at)
       sums[at / kStripVectors][at % kStripVectors] = held[at / kStripVectors][at % kStripVectors];
 }
@@ -132,7 +145,7 @@ KERNEL_INLINE void unpack_scales(const std::byte* chunk, int blocks,
                                  ChunkScales<typename Type::Scheme>& scales) {
   for (int vector = 0; vector < kStripVectors; ++vector) {
     UNROLL for (int group = 0; group < kChunkBlocks * Type::Scheme::kGroups; ++group) {
-      if (Type::Chunk::kPeriod == 1 && group >= blocks) break;  // A k-quant's chunk is always whole.
+      if (!Type::Chunk::kAlwaysWhole && group >= blocks) break;
       scales.scale[group][vector] = Type::scale({chunk, vector}, group);
       if constexpr (Type::Scheme::kOffset == Offset::kMinimum) {
         scales.minimum[group][vector] = Type::minimum({chunk, vector}, group);
@@ -141,18 +154,15 @@ KERNEL_INLINE void unpack_scales(const std::byte* chunk, int blocks,
   }
 }
 
-// Runs every token over a chunk that stays in the L1 cache. Meanwhile it fetches the `ahead_bytes` at
-// `ahead`.
+// Runs every token over a chunk, which is stored from `start` to `end`.
 template <class Scheme, class Codes>
 [[gnu::noinline]] void sweep(const Codes& codes, const ChunkScales<Scheme>& scales,
                              const typename Scheme::Input* inputs, int blocks, int tokens,
-                             Floats (*sums)[kStripVectors], const std::byte* ahead, int ahead_bytes) {
-  const int share = round_up(divide_up(ahead_bytes, divide_up(tokens, kTileTokens)), kCacheLine);
+                             Floats (*sums)[kStripVectors], const std::byte* start, const std::byte* end) {
+  const int share = divide_up(static_cast<int>(end - start), blocks * divide_up(tokens, kTileTokens));
+  const SweptCodes<Codes> swept{codes, start, end, share};
   in_tiles<kTileTokens>(tokens, [&]<int Tokens>(int first) KERNEL_LAMBDA {
-    for (const std::byte* end = ahead + share; ahead < end; ahead += kCacheLine) {
-      __builtin_prefetch(ahead, 0, 2);
-    }
-    multiply_tile<Scheme, Tokens>(codes, scales, inputs + first * kChunkBlocks, blocks, sums + first);
+    multiply_tile<Scheme, Tokens>(swept, scales, inputs + first * kChunkBlocks, blocks, sums + first);
   });
 }
 
@@ -178,17 +188,16 @@ void multiply(const std::byte* strip, QuantizedInput input, int tokens, float* r
       continue;
     }
     if constexpr (Scheme::kWide) {  // There is nothing to unpack.
-      sweep(PackedCodes<Type, false>{packed.start}, scales, inputs, blocks, tokens, sums, strip,
-            Type::Chunk::kBytes);
+      sweep(packed, scales, inputs, blocks, tokens, sums, packed.start, strip);
     } else {
       UnpackedCodes<Scheme> unpacked;
-      for_each_block<packed.kPeriod>(blocks, [&](size_t block) KERNEL_LAMBDA {
+      for (int block = 0; block < blocks; ++block) {
         for (int vector = 0; vector < kStripVectors; ++vector) {
           UNROLL for (int step = 0; step < Scheme::kSteps; ++step) unpacked.codes[block][step][vector] =
               packed.at(block, step, vector);
         }
-      });
-      sweep(unpacked, scales, inputs, blocks, tokens, sums, strip, Type::Chunk::kBytes);
+      }
+      sweep(unpacked, scales, inputs, blocks, tokens, sums, packed.start, strip);
     }
   }
   for (int token = 0; Scheme::kNarrow && token < tokens; ++token) {

@@ -13,9 +13,7 @@ namespace {
 // One vector's rows of a packed chunk. Fields are addressed by their byte offset in the file's block.
 template <int BlockBytes, int Values, int LoneScaleAt>
 struct PackedChunk {
-  // Blocks in a row whose codes lie at different bits of the same bytes; unrolling them makes shifts
-  // constant.
-  static constexpr int kPeriod = Values == kBlockColumns ? 1 : 4;
+  static constexpr bool kAlwaysWhole = Values == kChunkColumns;  // Otherwise a row may end within a chunk.
   static constexpr int kBytes = kStripRows * BlockBytes * (kChunkColumns / Values);
 
   const std::byte* start;
@@ -43,9 +41,8 @@ struct PackedChunk {
   // From each of a word's four bytes, `Count` bits from bit `from`, moved to bit `To`.
   template <int Count, int To = 0>
   KERNEL_INLINE Ints bits(size_t block, size_t at, size_t from) const {
-    const Ints source = word(block, at);
-    const int shift = static_cast<int>(from) - To;
-    return (shift < 0 ? source << -shift : source >> shift) & (((1 << Count) - 1) * 0x01010101 << To);
+    return shift_right(word(block, at), static_cast<int>(from)) << To &
+           (((1 << Count) - 1) * 0x01010101 << To);
   }
   // The 4-bit codes of a run of 16 bytes, whose low nibbles come before its high ones.
   KERNEL_INLINE Ints nibbles(size_t block, size_t at, int step) const {

@@ -2,15 +2,6 @@
 
 #include <immintrin.h>
 
-namespace rushlight::cpu {
-namespace {
-
-constexpr int kLanes = 8;
-constexpr int kRegisters = 16;
-
-}  // namespace
-}  // namespace rushlight::cpu
-
 #include "backend/cpu/simd/types.h"
 
 namespace rushlight::cpu {

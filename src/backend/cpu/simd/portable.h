@@ -1,20 +1,10 @@
 #pragma once
 
+#include "backend/cpu/simd/types.h"
 #include "formats/half.h"
 
 // The vector header in plain C++, for any processor; it defines what the others must do.
 // It has the shape of AVX-512, so the tiles of that level are tested on every machine.
-namespace rushlight::cpu {
-namespace {
-
-constexpr int kLanes = 16;
-constexpr int kRegisters = 32;
-
-}  // namespace
-}  // namespace rushlight::cpu
-
-#include "backend/cpu/simd/types.h"
-
 namespace rushlight::cpu {
 namespace {
 

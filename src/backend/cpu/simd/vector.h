@@ -10,19 +10,11 @@
 // linker could keep one level's copy of a function and hand it to another.
 
 #if defined(RUSHLIGHT_PORTABLE)
-#define KERNEL_INLINE inline
-#define KERNEL_LAMBDA
-#define UNROLL
 #include "backend/cpu/simd/portable.h"
-#else
-#define KERNEL_INLINE [[gnu::always_inline]] inline
-#define KERNEL_LAMBDA __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
-#if defined(__AVX512VNNI__)
+#elif defined(__AVX512VNNI__)
 #include "backend/cpu/simd/avx512.h"
 #else
 #include "backend/cpu/simd/avx2.h"
-#endif
 #endif
 
 namespace rushlight::cpu {
@@ -95,6 +87,15 @@ KERNEL_INLINE Floats splat(float value) { return value - Floats{}; }
 KERNEL_INLINE Ints splat(std::int32_t value) { return value + Ints{}; }
 KERNEL_INLINE Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
 KERNEL_INLINE Floats magnitude(Floats values) { return Floats(Ints(values) & 0x7FFFFFFF); }
+
+// A count that is not a constant is put in every lane, which halves the cost of the shift on x86.
+KERNEL_INLINE Ints shift_right(Ints values, int count) {
+  Ints counts = splat(count);
+#if defined(__AVX2__)
+  if (!__builtin_constant_p(count)) asm("" : "+v"(counts));
+#endif
+  return values >> counts;
+}
 
 // Lane i takes lane i ^ Distance.
 template <int Distance, class Vector, int... Lane>
