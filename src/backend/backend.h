@@ -59,6 +59,8 @@ class Backend {
 
   // out = scale * in * activation(gates). `gates` may be one column wide, or have no data. `out` may be `in`.
   virtual void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) = 0;
+  // Each value, brought within the bounds. `out` may be `in`.
+  virtual void clamp(Rows out, Rows in, float low, float high) = 0;
   // The weighted sum of each token's chosen experts, best first.
   virtual void experts(Rows out, Rows in, Rows router_logits, const Experts& experts, Write write) = 0;
   // In place. This op and the next advance each sequence's state.

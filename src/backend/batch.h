@@ -9,6 +9,8 @@
 
 namespace rushlight {
 
+class PromptImages;
+
 // A page holds the keys and values of this many consecutive positions, for a group of layers.
 constexpr int kPageTokens = 64;
 
@@ -26,6 +28,7 @@ struct Batch {
     std::span<const PageTable> pages;  // One table for each group of layers.
     std::byte* state = nullptr;  // Of recurrent layers. At position 0 it counts as zero, whatever it holds.
     bool long_rope = false;      // Whether the sequence has outgrown a LongRoPE model's short factors.
+    const PromptImages* images = nullptr;  // If it has any. No op reads them.
 
     // For encoders.
     bool outputs_lead = false;  // The outputs are its first rows instead.

@@ -22,6 +22,13 @@ class HostBackend : public Backend {
 
   void copy(std::byte* out, const std::byte* in, size_t bytes) override { std::memcpy(out, in, bytes); }
 
+  void clamp(Rows out, Rows in, float low, float high) override {
+    for (int row = 0; row < in.count; ++row) {
+      std::transform(in[row], in[row] + in.width, out[row],
+                     [=](float value) { return std::min(std::max(value, low), high); });
+    }
+  }
+
   void keep(Rows activations, std::span<const int> rows) override {
     for (int kept = 0; const int row : rows) {
       std::memmove(activations[kept++], activations[row], activations.width * sizeof(float));

@@ -46,6 +46,7 @@ enum class Activation {
   kRelu,
   kSigmoid,
   kTanh,
+  kQuickGelu,       // x * sigmoid(kSwishSlope * x)
   kClampedSwish,    // y * sigmoid(kSwishSlope * y), where y = min(x, kClampLimit)
   kClampedPlusOne,  // clamp(x, -kClampLimit, kClampLimit) + 1
 };

@@ -101,8 +101,8 @@ TEST_P(LinearTest, StacksMixedPartsWithABiasAndAddsToTheOutput) {
 TEST_P(LinearTest, GatesWithEachActivation) {
   const Tensor gate = random_tensor(WeightType::kF32, 70, 64);
   const Tensor up = random_tensor(WeightType::kBF16, 70, 64);
-  for (const Activation activation :
-       {Activation::kSilu, Activation::kGelu, Activation::kGeluTanh, Activation::kRelu}) {
+  for (const Activation activation : {Activation::kSilu, Activation::kGelu, Activation::kGeluTanh,
+                                      Activation::kQuickGelu, Activation::kRelu}) {
     for (const float deviation : {0.1F, 100.0F}) {
       Table input = random_table(9, 64, deviation);
       const auto run = [&](Backend& backend) {
@@ -115,6 +115,16 @@ TEST_P(LinearTest, GatesWithEachActivation) {
       EXPECT_LT(run(*backend_).distance_from(run(*reference_)), 0.002);
     }
   }
+}
+
+TEST_P(LinearTest, ClampsAsTheStandardLibraryDoes) {
+  Table in = random_table(5, 37);
+  Table expected = in;
+  for (int row = 0; row < 5; ++row) {
+    for (float& value : std::span(expected.rows()[row], 37)) value = std::clamp(value, -0.5F, 1.0F);
+  }
+  backend_->clamp(in.rows(), in.rows(), -0.5F, 1);
+  EXPECT_TRUE(in == expected);
 }
 
 TEST_P(LinearTest, GathersFromPackedAndMappedTables) {

@@ -39,8 +39,10 @@ double activate(Activation activation, double x) {
       return 1 / (1 + std::exp(-x));
     case Activation::kTanh:
       return std::tanh(x);
+    case Activation::kQuickGelu:
+      return x / (1 + std::exp(-kSwishSlope * x));
     case Activation::kClampedSwish:
-      return activate(Activation::kSilu, kSwishSlope * std::min<double>(x, kClampLimit)) / kSwishSlope;
+      return activate(Activation::kQuickGelu, std::min<double>(x, kClampLimit));
     case Activation::kClampedPlusOne:
       return std::clamp<double>(x, -kClampLimit, kClampLimit) + 1;
     case Activation::kNone:

@@ -57,6 +57,8 @@ KERNEL_INLINE Floats activate(Activation activation, Floats x) {
       return hyperbolic_tangent(x);
     case Activation::kClampedSwish:
       x = -larger(splat(-kClampLimit), -x);
+      [[fallthrough]];
+    case Activation::kQuickGelu:
       return times_sigmoid(x, x * kSwishSlope);
     case Activation::kClampedPlusOne:
       return larger(splat(-kClampLimit), -larger(splat(-kClampLimit), -x)) + 1.0F;
