@@ -41,9 +41,9 @@ std::string abilities(const Inspection& model) {
 }
 
 std::string memory(const MemoryNeed& need) {
-  return fmt::format("{} at {} tokens: weights {}, KV {}, {}working buffers about {}",
-                     format_bytes(need.total()), need.context, format_bytes(need.weights),
-                     format_bytes(need.kv),
+  return fmt::format("{} at {} tokens: weights {}, {}{}working buffers about {}", format_bytes(need.total()),
+                     need.context, format_bytes(need.weights),
+                     need.kv > 0 ? fmt::format("KV {}, ", format_bytes(need.kv)) : "",
                      need.state > 0 ? fmt::format("recurrent state {}, ", format_bytes(need.state)) : "",
                      format_bytes(need.working));
 }

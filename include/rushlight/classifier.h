@@ -8,6 +8,9 @@ struct ClassifyOptions : LengthOptions {
   // Whether each label is scored alone, by a sigmoid, rather than by a softmax. Default: the model's own way.
   std::optional<bool> multi_label;
   std::optional<int> top_n;
+
+  // From an object with the names of the fields. Any other name is an error.
+  static ClassifyOptions from_json(const Json& object);
 };
 
 struct LabelScore {

@@ -14,6 +14,9 @@ struct EmbedOptions : LengthOptions {
   std::optional<int> dimensions;           // Keeps the leading values, before normalizing.
   std::optional<bool> normalize;
   std::optional<Pooling> pooling;
+
+  // From an object with the names of the fields. Any other name is an error.
+  static EmbedOptions from_json(const Json& object);
 };
 
 // Vectors, row-major.

@@ -25,6 +25,9 @@ ModelKind kind_of(const std::string& reference, const HubOptions& options = {});
 // How a text's token vectors become one.
 enum class Pooling { kMean, kFirst, kLast };
 
+// From "mean", "first" (or "cls") or "last".
+Pooling parse_pooling(const std::string& name);
+
 // What happens to a text that is longer than the model reads.
 struct LengthOptions {
   std::optional<int> max_length;  // In tokens, special ones included. Default: the model's own limit.
@@ -43,6 +46,8 @@ struct InputReport {
 class EncoderModel {
  public:
   Tokenizer tokenizer() const;
+  // What it was loaded as.
+  ModelKind kind() const;
   const ModelInfo& info() const;
   // The most tokens that it reads of one text by default.
   int max_length() const;

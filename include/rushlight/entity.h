@@ -21,8 +21,8 @@ struct Entity {
   size_t end = 0;
   float score = 1;
   EntitySource source = EntitySource::kModel;
-  size_t token_start =
-      0;  // For a model's entity. The leading special token counts, and the end is exclusive.
+  // For a model's entity. The leading special token counts, and the end is exclusive.
+  size_t token_start = 0;
   size_t token_end = 0;
 };
 

@@ -26,6 +26,7 @@ struct MemoryNeed {
 // What a model is, and whether it runs here. What cannot be known of a model that does not is left unset.
 struct Inspection {
   std::string family;
+  std::string kind;    // Which class loads it, as `to_string(ModelKind)` names that.
   std::string format;  // "gguf" or "safetensors".
   std::optional<std::uint64_t> parameters;
   std::uint64_t file_bytes = 0;                // Of the weights' files.
@@ -33,7 +34,8 @@ struct Inspection {
   std::optional<int> layers;
   std::optional<int> context;  // The model's own.
 
-  // Of "completion", "chat", "tools", "reasoning", "vision" and "embedding".
+  // Of "completion", "chat", "tools", "reasoning", "vision", "embedding", "reranking", "classification"
+  // and "entities".
   std::vector<std::string> abilities;
   std::vector<std::string> unsupported_abilities;  // Those among them that this release cannot use.
 
@@ -48,8 +50,8 @@ struct Inspection {
   Json to_json() const;
 };
 
-// Says what `LanguageModel::load` would find, without loading or downloading the weights. The memory is for
-// `options.context`: by default 4,096 tokens, or the model's own if that is less.
+// Says what loading would find, without loading or downloading the weights. The memory is for
+// `options.context`: by default 4,096 tokens, or the model's own if that is less; for an encoder, its limit.
 // It fails only for wrong options, and for files that are missing, damaged or not a model's.
 Inspection inspect(const std::string& reference, const LoadOptions& options = {});
 

@@ -11,6 +11,9 @@ struct RerankOptions : LengthOptions {
   std::optional<std::string> instruction;  // For a model that is asked a yes-or-no question.
   // Feeds a BERT model's classifier with this pooling, in place of the pooler that it was trained with.
   std::optional<Pooling> pooling;
+
+  // From an object with the names of the fields. Any other name is an error.
+  static RerankOptions from_json(const Json& object);
 };
 
 struct Scores : InputReport {

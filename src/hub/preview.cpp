@@ -88,7 +88,7 @@ void fetch_stand_in(RemoteRepository& remote, const Snapshot& snapshot, const st
     // Only parsing it tells where the header ends.
     while (!start.is_whole() && ends_inside_gguf_header(start.bytes()))
       start.extend(start.bytes().size() * 3 / 2 + kGgufStepBytes);
-  } else if (is_shard || name.ends_with(".safetensors")) {
+  } else if ((is_shard && !name.ends_with(".json")) || name.ends_with(".safetensors")) {
     start.extend(kSafetensorsLeadBytes);
     start.extend(safetensors_data_start(start.bytes()));
   } else {
@@ -130,7 +130,7 @@ Preview fetch_preview(RemoteRepository& remote, const Reference& reference, Snap
                       const Heartbeat& heartbeat) {
   auto folder = std::make_unique<TemporaryFolder>();
   snapshot.folder = folder->path();
-  // The second round is for the shards that an index turns out to name.
+  // The second round is for the shards and modules that an index turns out to name.
   for (const bool shards : {false, true}) {
     for (const std::string& name : select_files(reference, Need::kModel, snapshot).missing)
       fetch_stand_in(remote, snapshot, name, shards, heartbeat);

@@ -144,7 +144,7 @@ class Resolver {
 
   fs::path fill(RemoteRepository& remote, const Snapshot& snapshot) {
     Selection selection = select_files(reference_, need_, snapshot);
-    // The second round is for the shards that an index turns out to name.
+    // The second round is for the shards and modules that an index turns out to name.
     for (int round = 0; round < 2 && !selection.missing.empty(); ++round) {
       download(remote, cache_, snapshot, selection.missing, progress_);
       selection = select_files(reference_, need_, snapshot);

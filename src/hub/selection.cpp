@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "formats/gguf.h"
+#include "formats/sentence_modules.h"
 #include "hub/gguf_choice.h"
 #include "hub/names.h"
 
@@ -30,6 +31,13 @@ constexpr std::array kCompanions = {kConfig,
 // What tokenizer.json replaces.
 constexpr std::array kVocabularies = {"tokenizer.model", "spiece.model", "sentencepiece.bpe.model",
                                       "vocab.json",      "merges.txt",   "vocab.txt"};
+// How sentence-transformers prompts a model and pools its output.
+constexpr const char* kModules = "modules.json";
+
+bool is_sentence_config(const std::string& name) {
+  return name == kModules || name == "config_sentence_transformers.json" ||
+         (name.starts_with("sentence_") && name.ends_with("_config.json"));
+}
 
 bool folder_serves(Need need, const Snapshot& snapshot) {
   const auto listed = [&](const char* name) { return snapshot.lists(name); };
@@ -51,6 +59,19 @@ std::set<std::string> shard_names(const std::filesystem::path& index_path) {
   });
 }
 
+void add_sentence_files(const Snapshot& snapshot, Names& names) {
+  for (const auto& [name, entry] : snapshot.files) {
+    if (is_sentence_config(name)) names.push_back(name);
+  }
+  if (!snapshot.lists(kModules) || !snapshot.holds(kModules)) return;
+  for (const SentenceModule& module : read_sentence_modules(snapshot.folder)) {
+    for (const char* file : {kConfig, kWeights}) {
+      const std::string name = module.path / file;
+      if (!module.path.empty() && snapshot.lists(name)) names.push_back(name);
+    }
+  }
+}
+
 Names folder_files(Need need, const Snapshot& snapshot) {
   Names names(kCompanions.begin(), kCompanions.end());
   if (!snapshot.lists(kTokenizer)) names.insert(names.end(), kVocabularies.begin(), kVocabularies.end());
@@ -62,6 +83,7 @@ Names folder_files(Need need, const Snapshot& snapshot) {
     const std::set<std::string> shards = shard_names(snapshot.folder / kShardIndex);
     names.insert(names.end(), shards.begin(), shards.end());
   }
+  add_sentence_files(snapshot, names);
   return names;
 }
 

@@ -15,8 +15,8 @@ struct Selection {
   std::vector<std::string> missing;  // Files that it will read, and that are not on disk yet.
 };
 
-// Picks the files that serve `need`, or fails with why there are none. Shards are known only once the
-// snapshot holds their index, so ask again after a download.
+// Picks the files that serve `need`, or fails with why there are none. Shards and modules are known only
+// once the snapshot holds their index, so ask again after a download.
 Selection select_files(const Reference& reference, Need need, const Snapshot& snapshot);
 
 }  // namespace rushlight::hub

@@ -65,10 +65,6 @@ class TemplateProbe {
   std::optional<Template> template_;
 };
 
-bool has_key_ending(const json::object& settings, std::string_view end) {
-  return std::ranges::any_of(settings, [&](const auto& entry) { return entry.key().ends_with(end); });
-}
-
 bool is_projector(const std::string& name) {
   return name.ends_with(".gguf") && has(hub::upper_case(name), "MMPROJ");
 }
@@ -88,9 +84,7 @@ std::vector<std::string> find_abilities(const Checkpoint& checkpoint, const std:
       {"tools", chats && probe.shows_tools()},
       {"reasoning", chats && probe.reasons()},
       {"vision",
-       gguf ? std::ranges::any_of(neighbours, is_projector) : find(settings, "vision_config") != nullptr},
-      {"embedding", gguf ? has_key_ending(settings, ".pooling_type")
-                         : std::ranges::count(neighbours, "modules.json") > 0}};
+       gguf ? std::ranges::any_of(neighbours, is_projector) : find(settings, "vision_config") != nullptr}};
   std::vector<std::string> abilities;
   for (const auto& [name, present] : found) {
     if (present) abilities.emplace_back(name);

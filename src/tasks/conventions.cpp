@@ -5,14 +5,11 @@
 #include "base/error.h"
 
 namespace rushlight {
-namespace {
 
-json::object read_beside(const Checkpoint& checkpoint, const char* name) {
+json::object read_beside(const Checkpoint& checkpoint, const std::filesystem::path& name) {
   const std::filesystem::path path = checkpoint.path / name;
   return checkpoint.format == Format::kSafetensors && exists(path) ? read_json_object(path) : json::object();
 }
-
-}  // namespace
 
 std::string read_chat_template(const Checkpoint& checkpoint) {
   if (checkpoint.format == Format::kGguf) {

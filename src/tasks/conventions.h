@@ -10,6 +10,9 @@
 // How a model's makers say that it should be prompted and sampled.
 namespace rushlight {
 
+// A JSON file in the model's folder. Empty if there is none, as for GGUF.
+json::object read_beside(const Checkpoint& checkpoint, const std::filesystem::path& name);
+
 // Empty if the model has none.
 std::string read_chat_template(const Checkpoint& checkpoint);
 

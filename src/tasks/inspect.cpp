@@ -8,7 +8,8 @@
 #include "hub/preview.h"
 #include "hub/resolve.h"
 #include "tasks/abilities.h"
-#include "tasks/load_plan.h"
+#include "tasks/encoders/encoder_plan.h"
+#include "tasks/encoders/purpose.h"
 
 namespace rushlight {
 namespace {
@@ -82,6 +83,30 @@ void rehearse_load(const Checkpoint& checkpoint, const LoadOptions& options, Loa
   if (plan.wanted_context > 0) result.memory = plan.memory_for(tokens());
 }
 
+void rehearse_encoder(Checkpoint checkpoint, const LoadOptions& options, ModelKind kind, Inspection& result) {
+  EncoderPlan plan(options, kind);
+  try {
+    if (!checkpoint.refusal.empty()) throw Error(checkpoint.refusal);
+    plan.read(checkpoint, options);
+    result.family = plan.outline.info.family;
+    result.layers = plan.outline.info.layers;
+    result.context = plan.outline.info.context;
+    result.memory = plan.memory();
+    plan.require_room();
+  } catch (const Error& error) {
+    result.problem = error.what();
+  }
+}
+
+// Settings that cannot be read are left for the rehearsal to report.
+ModelKind likely_kind(const Checkpoint& checkpoint) {
+  try {
+    return kind_of(checkpoint);
+  } catch (const Error&) {
+    return ModelKind::kLanguageModel;
+  }
+}
+
 // A message about a stand-in names the repository instead of a folder that is about to vanish.
 std::string as_published(std::string message, const hub::Preview& model, const std::string& reference) {
   if (!model.stand_in) return message;
@@ -116,11 +141,22 @@ Inspection inspect(const std::string& reference, const LoadOptions& options) {
       .device = "cpu", .backend = std::string(plan.backend->name()), .memory_budget = plan.budget};
   describe_settings(checkpoint, result);
   describe_weights(checkpoint, result);
-  rehearse_load(checkpoint, options, plan, result);
+  const ModelKind kind = likely_kind(checkpoint);
+  result.kind = to_string(kind);
+  if (kind == ModelKind::kLanguageModel) {
+    rehearse_load(checkpoint, options, plan, result);
+  } else {
+    rehearse_encoder(checkpoint, options, kind, result);
+  }
   // Paths, and the strings of a GGUF file, may hold any bytes.
   result.family = repair_utf8(result.family);
   if (result.problem) result.problem = repair_utf8(as_published(*result.problem, model, reference));
 
+  if (kind != ModelKind::kLanguageModel) {
+    constexpr const char* kAbilities[] = {"", "embedding", "reranking", "classification", "entities"};
+    result.abilities = {kAbilities[static_cast<int>(kind)]};
+    return result;
+  }
   result.abilities =
       find_abilities(checkpoint, options.chat_template, model.neighbours, plan.outline.has_value());
   for (const std::string& ability : result.abilities) {
@@ -137,6 +173,7 @@ Json Inspection::to_json() const {
   }
   return {to_json_text(json::object{
       {"family", family},
+      {"kind", kind},
       {"format", format},
       {"parameters", or_null(parameters)},
       {"file_bytes", file_bytes},

@@ -9,6 +9,7 @@
 #include "base/thread_pool.h"
 #include "hub/resolve.h"
 #include "tasks/conventions.h"
+#include "tasks/encoders/purpose.h"
 #include "tasks/options.h"
 #include "text/template/template.h"
 
@@ -79,21 +80,34 @@ bool has_float_weights(const ModelInfo& info) {
 
 }  // namespace
 
-LoadPlan::LoadPlan(const LoadOptions& options)
+void require_token(Token token, const ModelInfo& info) {
+  const int size = info.vocabulary_size;
+  if (token < 0 || token >= size) fail("token id {} is outside the model's vocabulary of {}", token, size);
+}
+
+LoadBasis::LoadBasis(const LoadOptions& options)
     : threads(choose_threads(options)),
       budget(options.memory.value_or(
           static_cast<std::uint64_t>(kDefaultMemoryShare * static_cast<double>(available_memory())))),
-      backend(make_backend(environment("RUSHLIGHT_ISA"), threads)),
-      chat_template(options.chat_template) {
+      backend(make_backend(environment("RUSHLIGHT_ISA"), threads)) {
   options.check();
-  if (!chat_template.empty()) about("chat_template", [&] { return Template(chat_template); });
   if (!options.tokenizer.empty()) {
     tokenizer =
         TokenPipeline::load(resolve(options.tokenizer, Need::kTokenizer, {.progress = options.progress}));
   }
 }
 
+void LoadBasis::settle_tokenizer(const Checkpoint& checkpoint, int vocabulary_size) {
+  if (tokenizer) return require_suitable(*tokenizer, vocabulary_size);
+  tokenizer = own_tokenizer(checkpoint);
+}
+
+LoadPlan::LoadPlan(const LoadOptions& options) : LoadBasis(options), chat_template(options.chat_template) {
+  if (!chat_template.empty()) about("chat_template", [&] { return Template(chat_template); });
+}
+
 void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
+  require_kind(checkpoint, ModelKind::kLanguageModel);
   outline = Decoder::outline(checkpoint, *backend, options.quantize);
   const ModelInfo& info = outline->info;
   const int context = options.context.value_or(info.context);
@@ -103,11 +117,7 @@ void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
   wanted_context = context;
   limits = limits_for(info, budget, options);
 
-  if (tokenizer) {
-    require_suitable(*tokenizer, info.vocabulary_size);
-  } else {
-    tokenizer = own_tokenizer(checkpoint);
-  }
+  settle_tokenizer(checkpoint, info.vocabulary_size);
   if (chat_template.empty()) chat_template = read_chat_template(checkpoint);
   end_tokens = read_end_tokens(checkpoint, *tokenizer);
   defaults = with_defaults(options.defaults, read_sampling_defaults(checkpoint));
@@ -146,9 +156,6 @@ GenerationOptions LoadPlan::complete(const GenerationOptions& given) const {
   return options;
 }
 
-void LoadPlan::check_token(Token token) const {
-  const int size = outline.value().info.vocabulary_size;
-  if (token < 0 || token >= size) fail("token id {} is outside the model's vocabulary of {}", token, size);
-}
+void LoadPlan::check_token(Token token) const { require_token(token, outline.value().info); }
 
 }  // namespace rushlight

@@ -14,9 +14,24 @@ namespace rushlight {
 // A model loads only if this many tokens fit in memory, or its whole context if that is less.
 constexpr int kAssuredContext = 4096;
 
-// The quick part of loading: all that can be read and checked before the first matrix is.
-struct LoadPlan {
+void require_token(Token token, const ModelInfo& info);
+
+// What the loading of any kind of model starts from.
+struct LoadBasis {
   // Checks the options that need no model.
+  explicit LoadBasis(const LoadOptions& options);
+
+  // Takes the model's own tokenizer, or checks that a borrowed one suits it.
+  void settle_tokenizer(const Checkpoint& checkpoint, int vocabulary_size);
+
+  int threads;
+  std::uint64_t budget;
+  std::unique_ptr<Backend> backend;
+  std::shared_ptr<const TokenPipeline> tokenizer;
+};
+
+// The quick part of loading: all that can be read and checked before the first matrix is.
+struct LoadPlan : LoadBasis {
   explicit LoadPlan(const LoadOptions& options);
 
   // Fills in the rest, in order. After a failure, what was learnt before it stays.
@@ -30,14 +45,9 @@ struct LoadPlan {
   GenerationOptions complete(const GenerationOptions& given) const;
   void check_token(Token token) const;
 
-  int threads;
-  std::uint64_t budget;
-  std::unique_ptr<Backend> backend;
-
   std::optional<Decoder::Outline> outline;
   int wanted_context = 0;
   Scheduler::Limits limits;
-  std::shared_ptr<const TokenPipeline> tokenizer;
   std::string chat_template;
   std::set<Token> end_tokens;
   GenerationOptions defaults;

@@ -29,6 +29,8 @@ class Inspection:
     """What cannot be known of a model that does not run is None."""
 
     family: str
+    kind: Literal["language_model", "embedder", "reranker", "classifier", "tagger"]
+    """Which class loads it."""
     format: Literal["gguf", "safetensors"]
     parameters: int | None
     file_bytes: int
@@ -37,7 +39,7 @@ class Inspection:
     layers: int | None
     context: int | None
     abilities: list[str]
-    """Of completion, chat, tools, reasoning, vision and embedding."""
+    """Of completion, chat, tools, reasoning, vision, embedding, reranking, classification and entities."""
     unsupported_abilities: list[str]
     """Those among them that this release cannot use."""
     device: str

@@ -21,22 +21,18 @@ class TokenPipeline::Encoding {
     require_utf8(text, "the text");
   }
 
-  std::vector<Token> ids() && {
+  // `prompt`, if given, begins with the same text. Origins, where they are needed, count bytes.
+  std::vector<Token> ids(const MarkedText* prompt = nullptr) {
+    prompt_ = prompt;
+    if (prompt && pipeline_.normalized_tokens_.has_control_tokens()) {
+      for (std::uint32_t at = 0; at < text_.size(); ++at) origins_.push_back({at, at + 1});
+    }
     run();
     return std::move(ids_);
   }
 
-  // `prompt` holds the same text. Origins, where they are needed, count bytes.
-  std::vector<Token> ids(const MarkedText& prompt) && {
-    prompt_ = &prompt;
-    if (pipeline_.normalized_tokens_.has_control_tokens()) {
-      for (std::uint32_t at = 0; at < text_.size(); ++at) origins_.push_back({at, at + 1});
-    }
-    return std::move(*this).ids();
-  }
-
   // Origins count characters.
-  std::vector<CharacterSpan> offsets() && {
+  std::vector<LocatedToken> locate() {
     wants_offsets_ = true;
     std::uint32_t characters = 0;
     for (const char byte : text_) {
@@ -44,8 +40,11 @@ class TokenPipeline::Encoding {
       origins_.push_back({characters - 1, characters});
     }
     run();
-    return std::move(offsets_);
+    return std::move(located_);
   }
+
+  // After `ids`: how many of them came before the last word, or its last independent part.
+  size_t settled() const { return settled_; }
 
  private:
   void run() {
@@ -76,6 +75,7 @@ class TokenPipeline::Encoding {
     for (const auto& [id, begin, end] : tokens) {
       if (done < begin) encode_between(text.slice(done, begin));
       const TextView token = text.slice(begin, done = end);
+      settled_ = ids_.size();
       ids_.push_back(id);
       if (wants_offsets_) add_offset(token, token.bytes);
     }
@@ -83,9 +83,11 @@ class TokenPipeline::Encoding {
   }
 
   void encode_word(const TextView& word) {
+    settled_ = ids_.size();
     if (wants_offsets_) return run_model(word, Controls::kAllowed);
     for (std::string_view rest = word.bytes; !rest.empty();) {
       const size_t length = pipeline_.model_->independent_prefix(rest);
+      settled_ = ids_.size();
       encode_through_cache(rest.substr(0, length));
       rest.remove_prefix(length);
     }
@@ -123,8 +125,8 @@ class TokenPipeline::Encoding {
   }
 
   void add_offset(TextView source, std::string_view spelling) {
-    const Origin origin = pipeline_.post_processor_.trim(source.origin(), spelling, offsets_.empty());
-    offsets_.push_back({origin.begin, origin.end});
+    const Origin origin = pipeline_.post_processor_.trim(source.origin(), spelling, located_.empty());
+    located_.push_back({ids_.back(), located_.size() == settled_, {origin.begin, origin.end}});
   }
 
   const TokenPipeline& pipeline_;
@@ -136,7 +138,8 @@ class TokenPipeline::Encoding {
   Text spelled_;
   std::vector<Subword> subwords_;
   std::vector<Token> ids_;
-  std::vector<CharacterSpan> offsets_;
+  size_t settled_ = 0;
+  std::vector<LocatedToken> located_;
 };
 
 std::vector<Token> TokenPipeline::encode(std::string_view text, bool add_special_tokens) const {
@@ -149,16 +152,46 @@ std::vector<Token> TokenPipeline::encode(std::string_view text, bool add_special
 }
 
 std::vector<Token> TokenPipeline::encode(const MarkedText& prompt) const {
-  return Encoding(*this, prompt.bytes()).ids(prompt);
+  return Encoding(*this, prompt.bytes()).ids(&prompt);
 }
 
 std::vector<CharacterSpan> TokenPipeline::offsets(std::string_view text, bool add_special_tokens) const {
-  std::vector<CharacterSpan> offsets = Encoding(*this, text).offsets();
+  std::vector<CharacterSpan> offsets;
+  std::ranges::transform(locate(text), std::back_inserter(offsets), &LocatedToken::span);
   if (add_special_tokens) {
     offsets.insert(offsets.begin(), post_processor_.before().size(), {});
     offsets.insert(offsets.end(), post_processor_.after().size(), {});
   }
   return offsets;
+}
+
+std::vector<LocatedToken> TokenPipeline::locate(std::string_view text) const {
+  return Encoding(*this, text).locate();
+}
+
+std::vector<Token> TokenPipeline::encode_start(std::string_view text, size_t count) const {
+  return encode_start(text, nullptr, count);
+}
+
+std::vector<Token> TokenPipeline::encode_start(const MarkedText& prompt, size_t count) const {
+  return encode_start(prompt.bytes(), &prompt, count);
+}
+
+std::vector<Token> TokenPipeline::encode_start(std::string_view text, const MarkedText* prompt,
+                                               size_t count) const {
+  constexpr size_t kMargin =
+      64;  // Tokens. A cut may leave half an added token, which reads as several words.
+  constexpr size_t kBytesPerToken = 6;
+  for (size_t bytes = (std::min(count, text.size()) + kMargin) * kBytesPerToken;; bytes *= 4) {
+    size_t end = bytes < text.size() / 2 ? bytes : text.size();
+    while (end < text.size() && is_continuation(text[end])) ++end;
+    Encoding encoding(*this, text.substr(0, end));
+    std::vector<Token> ids = encoding.ids(prompt);
+    if (end < text.size() && (encoding.settled() < kMargin || encoding.settled() - kMargin < count)) continue;
+    if (end < text.size()) require_utf8(text, "the text");
+    ids.resize(std::min(ids.size(), count));
+    return ids;
+  }
 }
 
 }  // namespace rushlight

@@ -11,6 +11,11 @@ namespace {
 
 std::atomic<std::uint32_t> pipelines_made;
 
+bool has_continuation_prefix(const json::object& model) {
+  const char* usual = get_or<std::string>(model, "type", "") == "WordPiece" ? "##" : "";
+  return !get_or<std::string>(model, "continuing_subword_prefix", usual).empty();
+}
+
 }  // namespace
 
 std::shared_ptr<const TokenPipeline> TokenPipeline::load(const std::filesystem::path& path) {
@@ -36,7 +41,8 @@ TokenPipeline::TokenPipeline(tokenization::Blueprint blueprint)
       pre_tokenizer_(blueprint.description),
       model_(tokenization::SubwordModel::make(blueprint, vocabulary_)),
       post_processor_(blueprint.description, vocabulary_),
-      detokenizer_(blueprint.description) {
+      detokenizer_(blueprint.description),
+      marks_continuations_(has_continuation_prefix(blueprint.description["model"].as_object())) {
   if (size() == 0) fail("the vocabulary is empty");
   for (const auto& [id, token] : blueprint.added_tokens) {
     if (token.special) vocabulary_.make_control(id);

@@ -21,6 +21,12 @@
 
 namespace rushlight {
 
+struct LocatedToken {
+  Token id = 0;
+  bool opens_word = false;  // As the pre-tokenizer cuts words.
+  CharacterSpan span;
+};
+
 // A loaded tokenizer, of any format. It is immutable. An id outside it, or text that is not UTF-8, is an
 // Error.
 class TokenPipeline {
@@ -39,6 +45,14 @@ class TokenPipeline {
   std::vector<Token> encode(const MarkedText& prompt) const;
   // Where each id of `encode` came from.
   std::vector<CharacterSpan> offsets(std::string_view text, bool add_special_tokens) const;
+  // The ids of `encode` without special tokens, and where each came from.
+  std::vector<LocatedToken> locate(std::string_view text) const;
+  // The first `count` ids of `encode` without special tokens. Little more of the text is read than they need.
+  std::vector<Token> encode_start(std::string_view text, size_t count) const;
+  std::vector<Token> encode_start(const MarkedText& prompt, size_t count) const;
+  const tokenization::PostProcessor& special_tokens() const { return post_processor_; }
+  // Whether the vocabulary tells the tokens that continue a word, as WordPiece's does by "##".
+  bool marks_continuations() const { return marks_continuations_; }
   std::string decode(std::span<const Token> ids, bool skip_special_tokens) const;
 
   size_t size() const { return vocabulary_.size(); }
@@ -56,6 +70,8 @@ class TokenPipeline {
  private:
   class Encoding;
 
+  // `prompt`, if given, holds the same text.
+  std::vector<Token> encode_start(std::string_view text, const MarkedText* prompt, size_t count) const;
   Token checked(Token id) const;
   // What the detokenizer is given: the spelling, or the normalized form that an added token matches.
   std::string_view written_form(Token id) const;
@@ -70,6 +86,7 @@ class TokenPipeline {
   std::unique_ptr<const tokenization::SubwordModel> model_;
   tokenization::PostProcessor post_processor_;
   tokenization::Detokenizer detokenizer_;
+  bool marks_continuations_;
   std::string pieces_;
   std::vector<size_t> piece_starts_;  // By id, and one more.
 };

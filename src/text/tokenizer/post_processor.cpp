@@ -18,15 +18,47 @@ Token id_in(const json::object& settings, std::string_view key) {
   return id;
 }
 
+std::vector<Token> ids_of(const json::value& special, const json::object& settings) {
+  const json::object& special_tokens = as_object(require(settings, "special_tokens"), "special_tokens");
+  const auto name = get<std::string>(as_object(special, "SpecialToken"), "id");
+  return get<std::vector<Token>>(as_object(require(special_tokens, name), name), "ids");
+}
+
+std::optional<PairFrame> read_pair_template(const json::object& settings) {
+  PairFrame frame;
+  std::string texts;
+  for (const json::value& entry : as_array(require(settings, "pair"), "pair")) {
+    const json::object& item = as_object(entry, "a template's item");
+    const json::value* special = find(item, "SpecialToken");
+    const json::object& fields =
+        as_object(special ? *special : require(item, "Sequence"), "a template's item");
+    const int segment = get_or(fields, "type_id", 0);
+    if (segment == 1 && texts == "A" && !frame.second_segment) frame.second_segment = frame.between.size();
+    if (segment != (frame.second_segment ? 1 : 0)) return std::nullopt;
+    if (!special) {
+      texts += get<std::string>(fields, "id");
+      continue;
+    }
+    std::vector<Token>& place = texts.empty() ? frame.before : texts == "A" ? frame.between : frame.after;
+    std::ranges::copy(ids_of(*special, settings), std::back_inserter(place));
+    if (place.size() > kMaxSpecialTokens) return std::nullopt;
+  }
+  return texts == "AB" ? std::optional(frame) : std::nullopt;
+}
+
 }  // namespace
 
 PostProcessor::PostProcessor(const json::object& description, const Vocabulary& vocabulary) {
+  const json::object* pair_template = nullptr;
+  bool is_roberta = false;
   for (const auto& [type, settings] : steps_of(description, "post_processor", "processors")) {
     if (type == "TemplateProcessing") {
       add_template(settings);
+      if (find(settings, "pair")) pair_template = &settings;
     } else if (type == "BertProcessing" || type == "RobertaProcessing") {
       before_.insert(before_.begin(), id_in(settings, "cls"));
       after_.push_back(id_in(settings, "sep"));
+      is_roberta = type == "RobertaProcessing";
     } else if (type != "ByteLevel") {
       fail("the post-processor {} is not supported", type);
     }
@@ -41,10 +73,17 @@ PostProcessor::PostProcessor(const json::object& description, const Vocabulary& 
       fail("the post-processor adds id {}, outside the vocabulary of {} tokens", id, vocabulary.size());
     }
   }
+  // Formats that describe no pair follow BERT, or RoBERTa if they have its separator.
+  if (pair_template) {
+    pair_ = read_pair_template(*pair_template);
+  } else if (is_roberta || (after_.size() == 1 && vocabulary.spelling(after_[0]) == "</s>")) {
+    pair_ = {before_, {after_[0], after_[0]}, after_};
+  } else {
+    pair_ = {before_, after_, after_, after_.size()};
+  }
 }
 
 void PostProcessor::add_template(const json::object& settings) {
-  const json::object& special_tokens = as_object(require(settings, "special_tokens"), "special_tokens");
   std::vector<Token> before;
   int texts = 0;
   for (const json::value& item : as_array(require(settings, "single"), "single")) {
@@ -53,11 +92,8 @@ void PostProcessor::add_template(const json::object& settings) {
       ++texts;
       continue;
     }
-    const auto name = get<std::string>(as_object(*special, "SpecialToken"), "id");
     std::vector<Token>& side = texts == 0 ? before : after_;
-    for (const Token id : get<std::vector<Token>>(as_object(require(special_tokens, name), name), "ids")) {
-      side.push_back(id);
-    }
+    std::ranges::copy(ids_of(*special, settings), std::back_inserter(side));
     if (side.size() > kMaxSpecialTokens) fail("the template adds more than {} tokens", kMaxSpecialTokens);
   }
   if (texts != 1) fail("the template for a single text must hold it once, not {} times", texts);
