@@ -8,8 +8,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings.h"
 #include "doorbell.h"
+#include "models.h"
 
 namespace rushlight::python {
 namespace {
@@ -18,13 +18,6 @@ namespace nb = nanobind;
 
 void wait_for_delta(const ReplyStream& stream) {
   while (!stream.wait(std::chrono::milliseconds(100))) check_signals();
-}
-
-LanguageModel load(const std::filesystem::path& reference, std::string options_json, nb::handle progress) {
-  LoadOptions options = LoadOptions::from_json({std::move(options_json)});
-  options.progress = hub_options({}, progress).progress;
-  const ReleaseGil released;
-  return LanguageModel::load(reference, options);
 }
 
 ReplyStream chat_stream(const LanguageModel& model, std::string messages, std::string options) {
@@ -69,15 +62,8 @@ std::string render(const LanguageModel& model, std::string messages, std::string
 }
 
 nb::ndarray<nb::numpy, float> logits(const LanguageModel& model, const std::vector<Token>& tokens) {
-  auto values = std::make_unique<std::vector<float>>();
-  {
-    const ReleaseGil released;
-    *values = model.logits(tokens, check_signals);
-  }
-  float* data = values->data();
-  const nb::capsule owner(values.release(),
-                          [](void* held) noexcept { delete static_cast<std::vector<float>*>(held); });
-  return {data, {tokens.size(), static_cast<size_t>(model.vocabulary_size())}, owner};
+  return to_array(without_gil([&] { return model.logits(tokens, check_signals); }),
+                  {tokens.size(), static_cast<size_t>(model.vocabulary_size())});
 }
 
 // Results cross as JSON, so that their shape is written once for every interface.
@@ -115,7 +101,8 @@ void bind_language_model(nb::module_& module) {
       .def("cancel", &ReplyStream::cancel);
 
   nb::class_<LanguageModel>(module, "LanguageModel")
-      .def_static("load", &load, nb::arg("reference"), nb::arg("options"), nb::arg("progress").none())
+      .def_static("load", &load_model<LanguageModel>, nb::arg("reference"), nb::arg("options"),
+                  nb::arg("progress").none())
       .def("chat_stream", &chat_stream, WithoutGil())
       .def("complete_stream", &complete_stream, WithoutGil())
       .def("chat_batch", &chat_batch, WithoutGil())

@@ -155,6 +155,7 @@ Inspection inspect(const std::string& reference, const LoadOptions& options) {
   if (kind != ModelKind::kLanguageModel) {
     constexpr const char* kAbilities[] = {"", "embedding", "reranking", "classification", "entities"};
     result.abilities = {kAbilities[static_cast<int>(kind)]};
+    if (!result.memory) result.unsupported_abilities = result.abilities;  // It failed for more than room.
     return result;
   }
   result.abilities =

@@ -156,7 +156,7 @@ def test_vision(server):
 
 def test_an_unknown_architecture(tmp_path):
     edit(tmp_path / "config.json", model_type="t5", num_hidden_layers=6, max_position_embeddings=512)
-    (tmp_path / "modules.json").write_text("[]")
+    (tmp_path / "modules.json").write_text('[{"type": "sentence_transformers.models.Pooling"}]')
     save_file({"embeddings.weight": np.zeros((10, 8), np.float16)}, tmp_path / "model.safetensors")
     found = look(tmp_path)
     assert (found.family, found.layers, found.context, found.parameters) == ("t5", 6, 512, 80)

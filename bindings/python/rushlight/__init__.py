@@ -3,6 +3,8 @@
 from ._core import Error, __version__
 from .async_reply import AsyncReplyStream
 from .chat_template import ChatTemplate
+from .encoders import Classifier, Embedder, LabelScore, RankedDocument, Reranker, TruncationWarning
+from .entities import Entity, Recognizer, TaggedToken, Tagger
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
 from .inspection import Inspection, MemoryNeed, inspect
 from .language_model import LanguageModel
@@ -15,19 +17,29 @@ __all__ = [
     "AsyncReplyStream",
     "CachedModel",
     "ChatTemplate",
+    "Classifier",
     "Comparison",
     "Delta",
+    "Embedder",
+    "Entity",
     "Error",
     "GenerationOptions",
     "Inspection",
+    "LabelScore",
     "LanguageModel",
     "LoadOptions",
     "MemoryNeed",
     "Perplexity",
+    "RankedDocument",
+    "Recognizer",
     "Reply",
     "ReplyStream",
+    "Reranker",
+    "TaggedToken",
+    "Tagger",
     "TokenLogprob",
     "Tokenizer",
+    "TruncationWarning",
     "Usage",
     "__version__",
     "inspect",

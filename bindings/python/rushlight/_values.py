@@ -10,6 +10,7 @@ from typing import SupportsIndex, TypeVar
 from ._core import Error
 
 T = TypeVar("T")
+Checked = TypeVar("Checked")
 
 Progress = Callable[[str, int, int], object]
 """Called with a file's name, the bytes done and the bytes in all, several times a second."""
@@ -76,6 +77,20 @@ def to_list(items: Iterable[T], subject: str, wanted: str) -> list[T]:
     except TypeError:
         raise _refusal(subject, wanted, items) from None
     return list(iterator)
+
+
+def to_each(inputs: Iterable[T], subject: str, check: Callable[[T], Checked]) -> list[Checked]:
+    checked = []
+    for index, given in enumerate(to_list(inputs, subject, "a list")):
+        try:
+            checked.append(check(given))
+        except Error as error:
+            raise Error(f"input {index}: {error}") from error
+    return checked
+
+
+def to_texts(texts: Iterable[str], subject: str) -> list[str]:
+    return to_each(texts, subject, lambda text: to_text(text, f"each of {subject}"))
 
 
 def to_reference(reference: str | os.PathLike[str]) -> str:

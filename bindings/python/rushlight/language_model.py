@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, SupportsIndex, TypeVar, Unpack
+from typing import TYPE_CHECKING, SupportsIndex, Unpack
 
 from . import _core
 from ._reloadable import Reloadable, Source
-from ._values import options_to_json, to_ids, to_json, to_list, to_text
+from ._values import options_to_json, to_each, to_ids, to_json, to_text
 from .async_reply import AsyncReplyStream
 from .hub import Progress
 from .options import GenerationOptions, LoadOptions
@@ -25,19 +25,6 @@ Messages = Sequence[Mapping[str, object]]
 
 Prompt = str | Iterable[SupportsIndex]
 """Raw text, in which markers are control tokens, or token ids."""
-
-_Given = TypeVar("_Given")
-_Checked = TypeVar("_Checked")
-
-
-def _each(inputs: Iterable[_Given], subject: str, check: Callable[[_Given], _Checked]) -> list[_Checked]:
-    checked = []
-    for index, given in enumerate(to_list(inputs, subject, "a list")):
-        try:
-            checked.append(check(given))
-        except _core.Error as error:
-            raise _core.Error(f"input {index}: {error}") from error
-    return checked
 
 
 class LanguageModel(Reloadable):
@@ -98,12 +85,12 @@ class LanguageModel(Reloadable):
         self, conversations: Iterable[Messages], **options: Unpack[GenerationOptions]
     ) -> list[Reply]:
         """What `chat` gives for each conversation, in order. All are checked before any starts."""
-        documents = _each(conversations, "conversations", partial(to_json, subject="messages"))
+        documents = to_each(conversations, "conversations", partial(to_json, subject="messages"))
         return list(map(decode_result, self._native.chat_batch(documents, options_to_json(options))))
 
     def complete_batch(self, prompts: Iterable[Prompt], **options: Unpack[GenerationOptions]) -> list[Reply]:
         """What `complete` gives for each prompt, in order. All are checked before any starts."""
-        checked = _each(prompts, "prompts", self._to_prompt)
+        checked = to_each(prompts, "prompts", self._to_prompt)
         return list(map(decode_result, self._native.complete_batch(checked, options_to_json(options))))
 
     async def chat_async(self, messages: Messages, **options: Unpack[GenerationOptions]) -> Reply:

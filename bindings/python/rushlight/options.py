@@ -1,4 +1,4 @@
-"""The keywords that loading and generating take. docs/options.md describes them."""
+"""The keywords that loading and running a model take. docs/options.md and docs/encoders.md describe them."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -25,8 +25,8 @@ class GenerationOptions(TypedDict, total=False):
     cache_key: str | None
 
 
-class LoadOptions(GenerationOptions, total=False):
-    """A generation option given at load is that model's default."""
+class EncoderLoadOptions(TypedDict, total=False):
+    """What every kind of model takes. An encoder is quantized only to q8."""
 
     device: Literal["auto", "cpu"] | None
     threads: int | None
@@ -35,7 +35,40 @@ class LoadOptions(GenerationOptions, total=False):
     context: int | None
     quantize: Literal["q8", "q4"] | None
     tokenizer: str | os.PathLike[str] | None
-    chat_template: str | None
     revision: str | None
+
+
+class LoadOptions(EncoderLoadOptions, GenerationOptions, total=False):
+    """A generation option given at load is that model's default."""
+
+    chat_template: str | None
     prefix_cache: bool | None
     draft: bool | None
+
+
+class LengthOptions(TypedDict, total=False):
+    max_length: int | None
+    truncate: bool | None
+
+
+Pooling = Literal["mean", "first", "cls", "last"]
+
+
+class EmbedOptions(LengthOptions, total=False):
+    prompt_name: str | None
+    prompt: str | None
+    dimensions: int | None
+    normalize: bool | None
+    pooling: Pooling | None
+
+
+class RerankOptions(LengthOptions, total=False):
+    sigmoid: bool | None
+    best_window: bool | None
+    instruction: str | None
+    pooling: Pooling | None
+
+
+class ClassifyOptions(LengthOptions, total=False):
+    multi_label: bool | None
+    top_n: int | None

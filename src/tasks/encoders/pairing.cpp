@@ -137,7 +137,7 @@ class QuestionPairing {
 
 }  // namespace
 
-Pairing pair_with(const Loaded& model, const std::string& query, const RerankOptions& options) {
+PairReader pair_with(const Loaded& model, const std::string& query, const RerankOptions& options) {
   require_utf8(query, "the query");
   if (!model.question) return CrossPairing(model, query, options);
   std::optional<std::string> instruction = options.instruction;

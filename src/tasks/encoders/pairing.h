@@ -8,9 +8,10 @@
 namespace rushlight {
 
 // Sets a document beside one query, as a reranker reads them. Several threads may call it at once.
-using Pairing = std::function<Prepared(const std::string& document)>;
+using PairReader = std::function<Prepared(const std::string& document)>;
 
 // The result borrows `model` and `options`.
-Pairing pair_with(const EncoderModel::Loaded& model, const std::string& query, const RerankOptions& options);
+PairReader pair_with(const EncoderModel::Loaded& model, const std::string& query,
+                     const RerankOptions& options);
 
 }  // namespace rushlight

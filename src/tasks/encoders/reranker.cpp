@@ -9,7 +9,7 @@ namespace {
 Scores logits_of(EncoderModel::Loaded& model, const std::string& query,
                  const std::vector<std::string>& documents, const RerankOptions& options, const Poll& poll) {
   const LengthLimit limit = model.limit(options);
-  const Pairing pairing = pair_with(model, query, options);
+  const PairReader read_pair = pair_with(model, query, options);
   const auto bytes = [&](size_t index) {
     const size_t whole = query.size() + documents[index].size();
     return options.best_window ? whole : limit.bytes_read(whole);
@@ -20,7 +20,7 @@ Scores logits_of(EncoderModel::Loaded& model, const std::string& query,
   };
   InputReport report = model.run({.count = documents.size(),
                                   .bytes = bytes,
-                                  .prepare = [&](size_t index) { return pairing(documents[index]); },
+                                  .prepare = [&](size_t index) { return read_pair(documents[index]); },
                                   .deliver = deliver},
                                  poll);
   return {std::move(report), std::move(logits)};
