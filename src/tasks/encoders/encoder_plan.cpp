@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "hub/resolve.h"
+#include "models/family.h"
 #include "tasks/encoders/purpose.h"
 
 namespace rushlight {
@@ -71,6 +72,7 @@ EncoderPlan::EncoderPlan(const LoadOptions& options, ModelKind kind)
 
 void EncoderPlan::read(Checkpoint& checkpoint, const LoadOptions& options) {
   require_kind(checkpoint, kind);
+  family_of(checkpoint);  // An unknown architecture says more than any fault of the other files.
   recipe = take_recipe(checkpoint, kind);
   setup.dense = std::move(recipe.dense);
   const bool asks = kind == kReranker && (recipe.yes_and_no || family_name(checkpoint) == "qwen3");
