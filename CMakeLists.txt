@@ -22,6 +22,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
 if(RUSHLIGHT_CLI)
+  add_subdirectory(apps/server)
   add_subdirectory(apps/cli)
 endif()
 if(RUSHLIGHT_PYTHON)

@@ -4,7 +4,8 @@ MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 ARGS ?= --quantize q8
 
 BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json1.81-dev libcli11-dev \
-                  libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev
+                  libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev \
+                  prometheus-cpp-dev
 TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19
 RELEASE_PACKAGES := debootstrap fish iproute2 zsh

@@ -7,6 +7,7 @@
 #include "flags.h"
 #include "progress_bar.h"
 #include "rushlight/error.h"
+#include "serve_flags.h"
 
 namespace rushlight::cli {
 namespace {
@@ -90,6 +91,7 @@ int run(int count, char** words) {
   Arguments arguments;
   arguments.load.progress = progress_bar();
   declare_commands(app, arguments);
+  declare_serve(app, arguments.load.progress);
   for (CLI::App* command : app.get_subcommands({})) require_decimals(*command);
   try {
     app.parse(count, words);
