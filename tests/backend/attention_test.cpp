@@ -1,3 +1,4 @@
+#include "backend/cpu/cpu_backend.h"
 #include "backend/fixture.h"
 #include "base/arithmetic.h"
 
@@ -114,6 +115,35 @@ TEST_P(AttentionTest, MatchesTheReference) {
   }
 }
 
+TEST_P(AttentionTest, HoldsKeysAndValuesInBytes) {
+  const auto bytes = cpu::make_cpu_backend(cpu::choose_level(GetParam()), 2, 8);
+  for (const Attention& attention : variants()) {
+    const Table qkv = random_qkv(attention);
+    const Table angles = random_table(2 * kLength, attention.rotary_size, 0.7F);
+    Table together = attend(*bytes, attention, qkv, angles, kLength);
+    EXPECT_LT(together.distance_from(attend(*reference_, attention, qkv, angles, kLength)), 0.1)
+        << attention.heads << " heads";
+    EXPECT_TRUE(attend(*bytes, attention, qkv, angles, 1) == together) << attention.heads << " heads";
+    EXPECT_LT(bytes->page_bytes(attention), 0.6 * backend_->page_bytes(attention));
+  }
+}
+
+// Each value has its own scale, which must neither drown its neighbours nor upset the softmax.
+TEST_P(AttentionTest, TakesValuesOfAnySize) {
+  const Attention attention = variants()[0];
+  const Table angles = random_table(2 * kLength, attention.rotary_size, 0.7F);
+  for (const float size : {0.0F, 1e-30F, 1e-4F, 1e6F}) {
+    Table qkv = random_qkv(attention);
+    for (int row = 0; row < 2 * kLength; row += 3) {
+      for (float& value : std::span(qkv.rows()[row] + 256, 128)) value *= size;
+    }
+    EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength)
+                  .distance_from(attend(*reference_, attention, qkv, angles, kLength)),
+              0.002)
+        << size;
+  }
+}
+
 TEST_P(AttentionTest, RoundsAlikeInPrefillAndDecode) {
   const auto alone = make_backend(GetParam(), 1);
   for (const Attention& attention : variants()) {
@@ -165,7 +195,8 @@ TEST_P(AttentionTest, NoSumOverflows) {
   const Attention attention{.heads = 1, .kv_heads = 1, .key_size = 256, .value_size = 32, .scale = 1};
   const Table qkv(2 * kLength, 544);
   const Table angles(2 * kLength, 0);
-  EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength).distance_from(Table(2 * kLength, 32)), 1e-5);
+  // Values and weights are rounded to 12 bits; an overflow would be wrong by the whole value.
+  EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength).distance_from(Table(2 * kLength, 32)), 3e-4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Levels, AttentionTest, every_level(), level_name);

@@ -17,14 +17,14 @@ NormView view_of(const Norm& norm) {
   return {norm.width, norm.epsilon, norm.centered, norm.weight.get(), norm.bias.get()};
 }
 
-size_t head_offset(const Attention& attention, int kv_head) {
-  return attention.page_offset + kv_head * HeadLayout(attention.key_size, attention.value_size).bytes;
-}
-
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const Kernels& kernels, int threads)
-      : kernels_(kernels), threads_(threads), products_(kernels, threads), mixture_(kernels, threads) {}
+  CpuBackend(const Kernels& kernels, int threads, int kv_bits)
+      : kernels_(kernels),
+        threads_(threads),
+        kv_bits_(kv_bits),
+        products_(kernels, threads),
+        mixture_(kernels, threads) {}
 
   std::string_view name() const override { return kernels_.name; }
 
@@ -41,7 +41,7 @@ class CpuBackend final : public HostBackend {
   }
 
   size_t page_bytes(const Attention& attention) const override {
-    return attention.kv_heads * HeadLayout(attention.key_size, attention.value_size).bytes;
+    return attention.kv_heads * head_layout(attention).bytes;
   }
 
   void gather(Rows out, const Matrix& table, std::span<const int> rows, float scale, Write write) override {
@@ -50,9 +50,7 @@ class CpuBackend final : public HostBackend {
       thread_local std::vector<float> values;
       values.resize(matrix.padded_columns());
       matrix.read_row(rows[row], values.data());
-      for (int at = 0; at < out.width; ++at) {
-        out[row][at] = values[at] * scale + (write == Write::kAdd ? out[row][at] : 0);
-      }
+      kernels_.gate(out[row], values.data(), nullptr, out.width, Activation::kNone, scale, write);
     });
   }
 
@@ -79,28 +77,24 @@ class CpuBackend final : public HostBackend {
 
   void rope_store(const Heads& heads, Rows angles, const Attention& attention, const Batch& batch) override {
     const int group = attention.heads / attention.kv_heads;
-    const auto prepare = [&](float* head, const Norm& norm, const float* row_angles) {
-      if (norm.width > 0) kernels_.norm(head, head, view_of(norm), Write::kReplace);
-      if (row_angles) kernels_.rotate(head, row_angles, attention.rotary_size, attention.pairing);
-      return head;
-    };
     // A task stays within a page, so that no two threads write one of its lines.
     split(batch, kPageTokens);
     for_each_piece(attention.kv_heads, [&](const Piece& piece, int kv_head) {
+      const auto part_of = [&](Rows rows, int size) {
+        return rows.data ? rows.slice(piece.first_row, piece.rows).columns(kv_head * size, size) : Rows{};
+      };
       std::byte* page = piece.sequence->pages[attention.page_group][piece.first_position / kPageTokens].get();
-      for (int index = 0; index < piece.rows; ++index) {
-        const int row = piece.first_row + index;
-        const float* row_angles = attention.rotary_size > 0 ? angles[row] : nullptr;
-        for (int head = kv_head * group; head < (kv_head + 1) * group; ++head) {
-          prepare(heads.queries[row] + head * attention.key_size, attention.query_norm, row_angles);
-        }
-        if (!heads.keys.data) continue;
-        kernels_.store(
-            page + head_offset(attention, kv_head), (piece.first_position + index) % kPageTokens,
-            prepare(heads.keys[row] + kv_head * attention.key_size, attention.key_norm, row_angles),
-            prepare(heads.values[row] + kv_head * attention.value_size, attention.value_norm, nullptr),
-            attention);
-      }
+      kernels_.store(
+          {.attention = &attention,
+           .layout = head_layout(attention),
+           .query_norm = view_of(attention.query_norm),
+           .key_norm = view_of(attention.key_norm),
+           .value_norm = view_of(attention.value_norm),
+           .heads = {part_of(heads.queries, group * attention.key_size),
+                     part_of(heads.keys, attention.key_size), part_of(heads.values, attention.value_size)},
+           .angles = angles.slice(piece.first_row, piece.rows),
+           .head = page + head_offset(attention, kv_head),
+           .first_slot = piece.first_position % kPageTokens});
     });
   }
 
@@ -131,6 +125,7 @@ class CpuBackend final : public HostBackend {
         return scores.data ? scores.slice(row, scores.count - row).columns(head * buckets, buckets) : Rows{};
       };
       kernels_.attend({.attention = &attention,
+                       .layout = head_layout(attention),
                        .sinks = of_head(attention.sinks, 1),
                        .distance_bias = of_head(attention.distance_bias, 2 * attention.reach + 1),
                        .distance_buckets = attention.distance_buckets.get(),
@@ -187,6 +182,13 @@ class CpuBackend final : public HostBackend {
     int first_position;
   };
 
+  HeadLayout head_layout(const Attention& attention) const {
+    return {attention.key_size, attention.value_size, kv_bits_};
+  }
+  size_t head_offset(const Attention& attention, int kv_head) const {
+    return attention.page_offset + kv_head * head_layout(attention).bytes;
+  }
+
   // Cuts the batch into `pieces_`, at each position that `period` divides.
   void split(const Batch& batch, int period) {
     pieces_.clear();
@@ -199,11 +201,17 @@ class CpuBackend final : public HostBackend {
     }
   }
 
-  // A thread's neighbouring tasks have the same `part`, and so read the same keys.
+  // Tasks go by sequence, so that a thread keeps to the tokens in its cache, and then by `part`, so that its
+  // neighbouring tasks read the same keys.
   template <class Work>
   void for_each_piece(int parts, const Work& work) const {
-    const auto count = static_cast<int>(pieces_.size());
-    parallel_for(threads_, parts * count, [&](int task) { work(pieces_[task % count], task / count); });
+    parallel_for(threads_, parts * static_cast<int>(pieces_.size()), [&](int task) {
+      const auto pieces =
+          std::ranges::equal_range(pieces_, pieces_[task / parts].sequence, {}, &Piece::sequence);
+      const auto count = static_cast<int>(pieces.size());
+      const auto index = static_cast<int>(task - (pieces.begin() - pieces_.begin()) * parts);
+      work(pieces[index % count], index / count);
+    });
   }
 
   template <class Work>
@@ -215,6 +223,7 @@ class CpuBackend final : public HostBackend {
 
   const Kernels& kernels_;
   int threads_;
+  int kv_bits_;
   Products products_;
   Mixture mixture_;
   std::vector<Piece> pieces_;
@@ -224,8 +233,8 @@ class CpuBackend final : public HostBackend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(const Kernels& kernels, int threads) {
-  return std::make_unique<CpuBackend>(kernels, threads);
+std::unique_ptr<Backend> make_cpu_backend(const Kernels& kernels, int threads, int kv_bits) {
+  return std::make_unique<CpuBackend>(kernels, threads, kv_bits);
 }
 
 }  // namespace rushlight::cpu

@@ -8,6 +8,7 @@
 namespace rushlight::cpu {
 
 // Divides each op into tasks for the thread pool, and runs them on the kernels of one instruction set.
-std::unique_ptr<Backend> make_cpu_backend(const Kernels& kernels, int threads);
+// Keys and values are held in 16 or 8 bits.
+std::unique_ptr<Backend> make_cpu_backend(const Kernels& kernels, int threads, int kv_bits = 16);
 
 }  // namespace rushlight::cpu

@@ -10,7 +10,9 @@
 namespace rushlight::cpu {
 
 // A kernel multiplies at most this many tokens in a call, which keeps its sums in the L2 cache.
-constexpr int kMaxStripTokens = 256;
+// Every level's tile divides `kTokenMultiple`.
+constexpr int kTokenMultiple = 6;
+constexpr int kMaxStripTokens = round_up(256, kTokenMultiple);
 
 // Activations in integers, as [chunk][token][block], so that a sweep over tokens is one stream.
 struct QuantizedInput {
@@ -28,11 +30,13 @@ struct ProductKernels {
   void (*multiply)(const std::byte* strip, QuantizedInput input, int tokens, float* sums);
 };
 
-// activation(scale * (sums + bias)), on [tokens][32] sums.
+// activation(scale * (sums + bias)) * factors, on the [tokens][32] sums of a strip.
 struct Epilogue {
-  const float* bias;  // [32]
+  const float* bias;  // From the strip's first row on, or null.
   float scale;
   Activation activation;
+  const float* factors;  // Shaped like the sums, or null.
+  Write write;
 };
 
 struct NormView {
@@ -43,10 +47,24 @@ struct NormView {
   const float* bias;
 };
 
+// One KV head of consecutive tokens within a page, and the queries that read it.
+struct StoreTask {
+  const Attention* attention;
+  HeadLayout layout;
+  NormView query_norm;  // A width of 0 is none.
+  NormView key_norm;
+  NormView value_norm;
+  Heads heads;
+  Rows angles;
+  std::byte* head;  // Within the page.
+  int first_slot;
+};
+
 // The queries of a few consecutive tokens that read one KV head.
 constexpr int kMaxAttentionRows = 48;
 struct AttentionTask {
   const Attention* attention;
+  HeadLayout layout;
   const float* sinks;          // Of the first head, or null,
   const float* distance_bias;  // like this.
   const float* distance_buckets;
@@ -84,15 +102,13 @@ struct RecurrenceTask {
 struct Kernels {
   const char* name;
   ProductKernels (*product)(WeightType type);
-  void (*finish)(float* sums, int tokens, const Epilogue& epilogue);
-  // out[token][0 to width) = sums, times `factors` if there are any.
-  void (*put)(Rows out, const float* sums, const float* factors, Write write);
+  // `out` may be the sums themselves.
+  void (*finish)(Rows out, const float* sums, const Epilogue& epilogue);
   void (*norm)(float* out, const float* in, const NormView& norm, Write write);
   // out = scale * in, times activation(gates) if there are any.
   void (*gate)(float* out, const float* in, const float* gates, int width, Activation activation, float scale,
                Write write);
-  void (*rotate)(float* head, const float* angles, int size, Pairing pairing);
-  void (*store)(std::byte* head, int slot, const float* key, const float* value, const Attention& attention);
+  void (*store)(const StoreTask& task);
   void (*attend)(const AttentionTask& task);
   void (*convolve)(const ConvolutionTask& task);
   void (*recur)(const RecurrenceTask& task);

@@ -25,24 +25,30 @@ constexpr int kChunkBlocks = kChunkColumns / kBlockColumns;
 // of a 16-bit float, except in weights far below their block's largest, and multiplies as fast as BF16.
 inline constexpr BlockLayout kWideLayout = {WeightType::kF32, "int16", 32, 65};
 
-// One KV head's part of a page, in 16-bit integers with a scale for each position:
+// One KV head's part of a page, in integers with a scale for each position:
 //   keys          [2 strips of 32 positions][pairs of values] lines
 //   values        [strips of 32 values][32 pairs of positions] lines
 //   key scales    [64] floats
-//   value scales  [64] floats
+//   value scales  [64] floats, as logarithms to base 2
+// The integers have 16 bits. With 8, each two lines are laid over each other: the first in the low bytes of
+// the 16-bit halves, and the second in the high ones.
 struct HeadLayout {
-  int key_pairs;
+  int pairs_per_line;
+  int key_lines;  // In a strip, like the next.
+  int value_lines;
   int value_strips;
   size_t values_at;
   size_t key_scales_at;
   size_t value_scales_at;
   size_t bytes;
 
-  [[gnu::always_inline]] HeadLayout(int key_size, int value_size)
-      : key_pairs(divide_up(key_size, 2)),
+  HeadLayout(int key_size, int value_size, int bits)
+      : pairs_per_line(16 / bits),
+        key_lines(divide_up(key_size, 2 * pairs_per_line)),
+        value_lines(kPageTokens / 2 / pairs_per_line),
         value_strips(divide_up(value_size, kStripRows)),
-        values_at(size_t{kPageTokens} / kStripRows * key_pairs * kLineBytes),
-        key_scales_at(values_at + size_t{kPageTokens} / 2 * value_strips * kLineBytes),
+        values_at(size_t{kPageTokens} / kStripRows * key_lines * kLineBytes),
+        key_scales_at(values_at + size_t{kLineBytes} * value_strips * value_lines),
         value_scales_at(key_scales_at + kPageTokens * sizeof(float)),
         bytes(value_scales_at + kPageTokens * sizeof(float)) {}
 };

@@ -47,16 +47,23 @@ void Products::add(Rows out, Rows in, const Linear& linear, const Linear* gate, 
                    const int* rows) {
   if (out.count == 0) return;
   in = in.slice(0, out.count).columns(0, linear.parts[0]->columns);
-  int first_row = 0;
-  for (size_t part = 0; part < linear.parts.size(); ++part) {
-    const Factor factor = make_factor(in, rows, linear, part, slice, first_row);
-    products_.push_back({.factor = factor,
-                         .gate = gate ? make_factor(in, rows, *gate, part, slice, first_row) : Factor{},
-                         .out = out.columns(first_row, factor.matrix->rows),
-                         .write = write,
-                         .first_task = product_tasks_});
-    product_tasks_ += factor.matrix->strips() * divide_up(in.count, kMaxStripTokens);
-    first_row += factor.matrix->rows;
+  // Runs of tokens are of one length and outermost, so that each thread keeps to the tokens that are in its
+  // cache.
+  const int run = round_up(divide_up(in.count, divide_up(in.count, kMaxStripTokens)), kTokenMultiple);
+  for (int first_token = 0; first_token < in.count; first_token += run) {
+    const Rows tokens = out.slice(first_token, std::min(run, in.count - first_token));
+    int first_row = 0;
+    for (size_t part = 0; part < linear.parts.size(); ++part) {
+      const Factor factor = make_factor(in, rows, linear, part, slice, first_row);
+      products_.push_back({.factor = factor,
+                           .gate = gate ? make_factor(in, rows, *gate, part, slice, first_row) : Factor{},
+                           .out = tokens.columns(first_row, factor.matrix->rows),
+                           .write = write,
+                           .first_token = first_token,
+                           .first_task = product_tasks_});
+      product_tasks_ += factor.matrix->strips();
+      first_row += factor.matrix->rows;
+    }
   }
 }
 
@@ -66,16 +73,22 @@ QuantizedInput Products::quantized(const Input& input, int first_token) const {
           .columns = input.source.width};
 }
 
-void Products::multiply(const Factor& factor, int strip, int first_token, int tokens, float* sums) const {
-  factor.kernels.multiply(factor.matrix->strip(factor.first_strip + strip),
-                          quantized(inputs_[factor.input], first_token), tokens, sums);
-  if (!factor.bias && factor.scale == 1 && factor.activation == Activation::kNone) return;
-  float bias[kStripRows] = {};
+void Products::multiply(const Product& product, int strip) const {
   const int first_row = strip * kStripRows;
-  if (factor.bias) {
-    std::copy_n(factor.bias + first_row, std::min(kStripRows, factor.matrix->rows - first_row), bias);
+  const Rows out = product.out.columns(first_row, std::min(kStripRows, product.out.width - first_row));
+  alignas(64) float sums[kMaxStripTokens * kStripRows];
+  alignas(64) float gates[kMaxStripTokens * kStripRows];
+  const auto compute = [&](const Factor& factor, float* into, Rows results, const float* factors,
+                           Write write) {
+    factor.kernels.multiply(factor.matrix->strip(factor.first_strip + strip),
+                            quantized(inputs_[factor.input], product.first_token), out.count, into);
+    const float* bias = factor.bias ? factor.bias + first_row : nullptr;
+    kernels_.finish(results, into, {bias, factor.scale, factor.activation, factors, write});
+  };
+  if (product.gate.matrix) {
+    compute(product.gate, gates, {gates, out.count, out.width, kStripRows}, nullptr, Write::kReplace);
   }
-  kernels_.finish(sums, tokens, {bias, factor.scale, factor.activation});
+  compute(product.factor, sums, out, product.gate.matrix ? gates : nullptr, product.write);
 }
 
 void Products::run() {
@@ -100,17 +113,7 @@ void Products::run() {
 
   parallel_for(threads_, product_tasks_, [&](int task) {
     const Product& product = job_of(products_, task);
-    const int strips = product.factor.matrix->strips();
-    const int strip = (task - product.first_task) % strips;
-    const int first = (task - product.first_task) / strips * kMaxStripTokens;
-    const int tokens = std::min(kMaxStripTokens, product.out.count - first);
-    alignas(64) float sums[kMaxStripTokens * kStripRows];
-    alignas(64) float gates[kMaxStripTokens * kStripRows];
-    if (product.gate.matrix) multiply(product.gate, strip, first, tokens, gates);
-    multiply(product.factor, strip, first, tokens, sums);
-    const int width = std::min(kStripRows, product.out.width - strip * kStripRows);
-    kernels_.put(product.out.slice(first, tokens).columns(strip * kStripRows, width), sums,
-                 product.gate.matrix ? gates : nullptr, product.write);
+    multiply(product, task - product.first_task);
   });
 }
 

@@ -41,12 +41,13 @@ class Products {
     Factor gate;
     Rows out;
     Write write;
+    int first_token;
     int first_task;
   };
 
   Factor make_factor(Rows in, const int* rows, const Linear& linear, size_t part, int slice, int first_row);
   QuantizedInput quantized(const Input& input, int first_token) const;
-  void multiply(const Factor& factor, int strip, int first_token, int tokens, float* sums) const;
+  void multiply(const Product& product, int strip) const;
 
   const Kernels& kernels_;
   int threads_;

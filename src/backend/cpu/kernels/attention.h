@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cpu/kernels/rowwise.h"
+#include "backend/cpu/kernels/pages.h"
 
 // Attention in 16-bit integers, which multiply twice as fast as floats and are as precise as halves.
 //
@@ -11,83 +11,50 @@ namespace {
 
 constexpr int kPageVectors = kPageTokens / kLanes;
 constexpr float kMasked = -1e30F;
-// Queries and keys are scaled to this length, so no dot product of two can pass 2^30.
-constexpr float kKeyLength = 32700;
-// A page's 64 products of these fit 31 bits.
-constexpr float kLargestValue = 4095;
-constexpr float kLargestWeight = 8191;
+constexpr float kLowestPeak = -1e29F;  // So far above kMasked that a masked key weighs exactly nothing.
+// A page's largest weight is 2 to this, so that its 64 products with values fit 31 bits.
+constexpr float kWeightBits = 31 - 6 - kValueBits - 0.01F;
 
-// Two 16-bit integers in each element.
-using Pairs = std::int32_t[kMaxHeadSize / 2];
-
-KERNEL_INLINE void scale_to_words(const float* values, int count, Floats factor, void* words) {
-  for (int at = 0; at < count; at += kLanes) {
-    store(static_cast<std::int16_t*>(words) + at,
-          to_words(nearest(load_first(values + at, count - at) * factor)));
-  }
+// One of the pairs that each lane of a line holds.
+template <int PairsPerLine>
+KERNEL_INLINE Ints pair_of(Ints line, int pair) {
+  using Halves [[gnu::vector_size(sizeof(Ints))]] = std::int16_t;
+  return PairsPerLine == 1 ? line : Ints(Halves(pair == 0 ? line << 8 : line) >> 8);
 }
 
-// Returns the scale.
-KERNEL_INLINE float quantize_key(const float* values, int count, std::int32_t* pairs) {
-  const float length = __builtin_sqrtf(moment<2>(values, count)[0]);
-  scale_to_words(values, count, factor_to(kKeyLength, splat(length)), pairs);
-  return length * (1 / kKeyLength);
-}
-
-inline void store_head(std::byte* head, int slot, const float* key, const float* value,
-                       const Attention& attention) {
-  const HeadLayout layout(attention.key_size, attention.value_size);
-  Pairs pairs;
-  store(head + layout.key_scales_at + slot * sizeof(float), quantize_key(key, attention.key_size, pairs));
-  std::byte* column = head + slot / kStripRows * layout.key_pairs * kLineBytes + slot % kStripRows * 4;
-  for (int pair = 0; pair < layout.key_pairs; ++pair) store(column + pair * kLineBytes, pairs[pair]);
-
-  const int size = attention.value_size;
-  Floats largest{};
-  for (int at = 0; at < size; at += kLanes) {
-    largest = larger(largest, magnitude(load_first(value + at, size - at)));
-  }
-  largest = largest_of_lanes(largest);
-  store(head + layout.value_scales_at + slot * sizeof(float), largest[0] * (1 / kLargestValue));
-  const Floats factor = factor_to(kLargestValue, largest);
-  const int shift = slot % 2 * 16;  // Two positions share each lane.
-  for (int at = 0; at < size; at += kLanes) {
-    std::byte* lanes = head + layout.values_at + (at / kStripRows * kPageTokens / 2 + slot / 2) * kLineBytes +
-                       at % kStripRows * 4;
-    const Ints codes = nearest(load_first(value + at, size - at) * factor) & 0xFFFF;
-    store(lanes, (load<Ints>(lanes) & ~(0xFFFF << shift)) | codes << shift);
-  }
-}
-
-// totals[row] = `steps` lines times the pairs at `inputs + row * stride`.
+// totals[row] = `count` lines times the pairs at `inputs + row * stride`.
 // It also fetches the bytes `ahead` of those lines.
-template <int Count>
-KERNEL_INLINE void multiply_lines(const std::byte* lines, int steps, const std::int32_t* inputs, int stride,
+template <int PairsPerLine, int Count>
+KERNEL_INLINE void multiply_lines(const std::byte* lines, int count, const std::int32_t* inputs, int stride,
                                   std::ptrdiff_t ahead, Ints (&totals)[Count][kStripVectors]) {
   UNROLL for (auto& row : totals) { UNROLL for (Ints& total : row) total = Ints{}; }
-  _Pragma("GCC unroll 2") for (int step = 0; step < steps; ++step, lines += kLineBytes) {
+  _Pragma("GCC unroll 2") for (int line = 0; line < count;
+                               ++line, lines += kLineBytes, inputs += PairsPerLine) {
     if (ahead != 0) {
       __builtin_prefetch(lines + ahead, 0, 2);
       __builtin_prefetch(lines + ahead + kLineBytes / 2, 0, 2);
     }
-    UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
-      Ints line = load<Ints>(lines + vector * sizeof(Ints));
-      pin(line);
-      UNROLL for (int row = 0; row < Count; ++row) {
-        totals[row][vector] = dot_words(totals[row][vector], line, splat(inputs[row * stride + step]));
-        pin(totals[row][vector]);
+    UNROLL for (int pair = 0; pair < PairsPerLine; ++pair) {
+      UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
+        Ints pairs = pair_of<PairsPerLine>(load<Ints>(lines + vector * sizeof(Ints)), pair);
+        pin(pairs);
+        UNROLL for (int row = 0; row < Count; ++row) {
+          totals[row][vector] = dot_words(totals[row][vector], pairs, splat(inputs[row * stride + pair]));
+          pin(totals[row][vector]);
+        }
       }
     }
   }
 }
 
 // A row is one head of one token. Scores are in units of log2(e), so that powers are of two.
+template <int PairsPerLine>
 class Attender {
  public:
   explicit Attender(const AttentionTask& task)
       : task_(task),
         attention_(*task.attention),
-        layout_(attention_.key_size, attention_.value_size),
+        layout_(task_.layout),
         rows_(task.queries.count * task.heads),
         query_stride_(round_up(attention_.key_size, kLanes) / 2),
         sum_stride_(layout_.value_strips * kStripVectors) {}
@@ -114,14 +81,24 @@ class Attender {
 
  private:
   void begin() {
-    for (int row = 0; row < rows_; ++row) {
-      const int head = row % task_.heads;
-      const float* query = task_.queries[row / task_.heads] + head * attention_.key_size;
-      query_scales_[row] = quantize_key(query, attention_.key_size, queries_ + row * query_stride_) *
-                           attention_.scale * kLog2E;
-      positions_[row] = task_.first_position + row / task_.heads;
-      peaks_[row] = task_.sinks ? task_.sinks[head] * kLog2E : kMasked;
-      totals_[row] = Floats{task_.sinks ? 1.0F : 0.0F};
+    for (int token = 0; token < task_.queries.count; ++token) {
+      prefetch_row(task_.queries[token], task_.queries.width);
+    }
+    for (int row = 0; row < kMaxAttentionRows; row += kLanes) {
+      store(peaks_ + row, splat(kLowestPeak));
+      store(page_peaks_ + row, splat(kLowestPeak));
+    }
+    for (int token = 0, row = 0; token < task_.queries.count; ++token) {
+      prefetch_row(task_.out[token], task_.out.width);
+      const int position = task_.first_position + token;
+      for (int head = 0; head < task_.heads; ++head, ++row) {
+        const float* query = task_.queries[token] + head * attention_.key_size;
+        query_scales_[row] = quantize_key(query, attention_.key_size, queries_ + row * query_stride_) *
+                             attention_.scale * kLog2E;
+        visible_[row] = {attention_.first_visible(position), attention_.last_visible(position, task_.length)};
+        if (task_.sinks) peaks_[row] = task_.sinks[head] * kLog2E;
+        totals_[row] = Floats{task_.sinks ? 1.0F : 0.0F};
+      }
     }
     std::memset(sums_, 0, rows_ * sum_stride_ * sizeof(Floats));
   }
@@ -131,8 +108,8 @@ class Attender {
       const std::byte* scales = head + layout_.key_scales_at + strip * kLineBytes;
       for_each_tile(next, [&]<int Count>(int first, std::ptrdiff_t ahead) KERNEL_LAMBDA {
         Ints products[Count][kStripVectors];
-        multiply_lines(head + strip * layout_.key_pairs * kLineBytes, layout_.key_pairs,
-                       queries_ + first * query_stride_, query_stride_, ahead, products);
+        multiply_lines<PairsPerLine>(head + strip * layout_.key_lines * kLineBytes, layout_.key_lines,
+                                     queries_ + first * query_stride_, query_stride_, ahead, products);
         UNROLL for (int row = 0; row < Count; ++row) {
           UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
             scores_[first + row][strip * kStripVectors + vector] = to_floats(products[row][vector]) *
@@ -147,7 +124,7 @@ class Attender {
   void add_distances(int page_start, int keys) {
     for (int row = 0; row < rows_; ++row) {
       const int head = row % task_.heads;
-      const int entry = attention_.reach + page_start - positions_[row];
+      const int entry = attention_.reach + page_start - (task_.first_position + row / task_.heads);
       float gathered[kPageTokens];
       const float* added = gathered;
       if (task_.distance_bias) {
@@ -166,47 +143,50 @@ class Attender {
     }
   }
 
-  // Turns each row's scores into integer weights on the page's values, and updates its softmax.
-  // Each loop is short and its rows are independent, which hides the latency of the reductions.
+  // Turns each row's scores into integer weights on the page's values, and updates its softmax. A value's
+  // scale joins its score as a logarithm, so that one peak serves both the softmax and the rounding.
+  // Each loop is short and its rows are independent, which hides their latency.
   void weigh(const std::byte* head, int page_start) {
+    Floats logarithms[kPageVectors];
+    Floats inverses[kPageVectors];
+    UNROLL for (int vector = 0; vector < kPageVectors; ++vector) {
+      // A slot that nothing was stored in may hold anything.
+      logarithms[vector] =
+          clamp(load(head + layout_.value_scales_at + vector * sizeof(Floats)), kLargestLogarithm);
+      inverses[vector] = power_of_two(-logarithms[vector]);
+    }
     const float cap = attention_.soft_cap * kLog2E;
     for (int row = 0; row < rows_; ++row) {
-      const int first = attention_.first_visible(positions_[row]) - page_start;
-      const int last = attention_.last_visible(positions_[row], task_.length) - page_start;
-      auto& scores = scores_[row];
+      const int first = visible_[row].first - page_start;
+      const int last = visible_[row].last - page_start;
+      const bool partly = first > 0 || last < kPageTokens - 1;
       if (cap > 0) {
-        for (Floats& score : scores) score = hyperbolic_tangent(score * (1 / cap)) * cap;
+        for (Floats& score : scores_[row]) score = hyperbolic_tangent(score * (1 / cap)) * cap;
       }
-      if (first > 0 || last < kPageTokens - 1) {
-        for (int vector = 0; vector < kPageVectors; ++vector) {
-          const Ints slots = kLaneNumbers + vector * kLanes;
-          scores[vector] = (slots >= first) & (slots <= last) ? scores[vector] : splat(kMasked);
-        }
-      }
-      Floats peak = splat(peaks_[row]);
-      UNROLL for (const Floats& score : scores) peak = larger(peak, score);
-      peak = largest_of_lanes(peak);
-      decays_[row] = power_of_two(peaks_[row] - peak)[0];
-      peaks_[row] = peak[0];
-    }
-    for (int row = 0; row < rows_; ++row) {
-      Floats total = totals_[row] * decays_[row];
-      Floats largest{};
+      Floats peak = splat(kLowestPeak);
       UNROLL for (int vector = 0; vector < kPageVectors; ++vector) {
-        Floats& score = scores_[row][vector];
-        const Ints visible = score != kMasked;
-        const Floats weight = Floats(Ints(power_of_two(score - peaks_[row])) & visible);
-        total += weight;
-        score =
-            Floats(Ints(weight * load(head + layout_.value_scales_at + vector * sizeof(Floats))) & visible);
-        largest = larger(largest, score);
+        Floats score = scores_[row][vector] + logarithms[vector];
+        const Ints slots = kLaneNumbers + vector * kLanes;
+        if (partly) score = (slots >= first) & (slots <= last) ? score : splat(kMasked);
+        scores_[row][vector] = score;
+        peak = larger(peak, score);
       }
-      totals_[row] = total;
-      weight_scales_[row] = largest_of_lanes(largest)[0] * (1 / kLargestWeight);
+      page_peaks_[row] = largest_of_lanes(peak)[0];
+    }
+    for (int row = 0; row < rows_; row += kLanes) {
+      const Floats peak = larger(load(peaks_ + row), load(page_peaks_ + row));
+      store(decays_ + row, power_of_two(load(peaks_ + row) - peak));
+      store(weight_scales_ + row, power_of_two(load(page_peaks_ + row) - peak - kWeightBits));
+      store(peaks_ + row, peak);
     }
     for (int row = 0; row < rows_; ++row) {
-      scale_to_words(reinterpret_cast<const float*>(scores_[row]), kPageTokens,
-                     factor_to(1, splat(weight_scales_[row])), weights_[row]);
+      Floats total{};
+      UNROLL for (int vector = 0; vector < kPageVectors; ++vector) {
+        const Floats weight = power_of_two(scores_[row][vector] - page_peaks_[row] + kWeightBits);
+        total = multiply_add(weight, inverses[vector], total);
+        store(weights_[row] + vector * kLanes / 2, to_words(nearest(weight)));
+      }
+      totals_[row] = multiply_add(total, splat(weight_scales_[row]), totals_[row] * decays_[row]);
     }
   }
 
@@ -214,8 +194,9 @@ class Attender {
     for (int strip = 0; strip < layout_.value_strips; ++strip) {
       for_each_tile(next, [&]<int Count>(int first, std::ptrdiff_t ahead) KERNEL_LAMBDA {
         Ints products[Count][kStripVectors];
-        multiply_lines(head + layout_.values_at + strip * kPageTokens / 2 * kLineBytes, divide_up(keys, 2),
-                       weights_[first], kPageTokens / 2, ahead, products);
+        multiply_lines<PairsPerLine>(head + layout_.values_at + strip * layout_.value_lines * kLineBytes,
+                                     divide_up(keys, 2 * PairsPerLine), weights_[first], kPageTokens / 2,
+                                     ahead, products);
         UNROLL for (int row = 0; row < Count; ++row) {
           UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
             Floats& sum = sums_[(first + row) * sum_stride_ + strip * kStripVectors + vector];
@@ -229,11 +210,13 @@ class Attender {
 
   void end_rows() {
     const int size = attention_.value_size;
-    for (int row = 0; row < rows_; ++row) {
-      float* out = task_.out[row / task_.heads] + row % task_.heads * size;
-      const Floats factor = 1.0F / sum_of_lanes(totals_[row]);
-      for (int at = 0; at < size; at += kLanes) {
-        store_first(out + at, sums_[row * sum_stride_ + at / kLanes] * factor, size - at);
+    for (int token = 0, row = 0; token < task_.out.count; ++token) {
+      for (int head = 0; head < task_.heads; ++head, ++row) {
+        float* out = task_.out[token] + head * size;
+        const Floats factor = 1.0F / sum_of_lanes(totals_[row]);
+        for (int at = 0; at < size; at += kLanes) {
+          store_first(out + at, sums_[row * sum_stride_ + at / kLanes] * factor, size - at);
+        }
       }
     }
   }
@@ -249,16 +232,20 @@ class Attender {
 
   const AttentionTask task_;
   const Attention& attention_;
-  const HeadLayout layout_;
+  const HeadLayout& layout_;
   const int rows_;
   const int query_stride_;  // Pairs.
   const int sum_stride_;    // Vectors.
 
-  int positions_[kMaxAttentionRows];
+  struct {
+    int first;
+    int last;
+  } visible_[kMaxAttentionRows];  // Positions.
   float query_scales_[kMaxAttentionRows];
   float peaks_[kMaxAttentionRows];    // The largest score so far.
   Floats totals_[kMaxAttentionRows];  // The sum of 2^(score - peak) so far, by lanes.
   // For the current page:
+  float page_peaks_[kMaxAttentionRows];
   float decays_[kMaxAttentionRows];  // What a higher peak does to all that came before.
   float weight_scales_[kMaxAttentionRows];
   Floats scores_[kMaxAttentionRows][kPageVectors];
@@ -268,7 +255,9 @@ class Attender {
   Floats sums_[kMaxAttentionRows * kMaxHeadSize / kLanes];  // The weighted values so far.
 };
 
-inline void attend(const AttentionTask& task) { Attender(task).run(); }
+inline void attend(const AttentionTask& task) {
+  task.layout.pairs_per_line == 1 ? Attender<1>(task).run() : Attender<2>(task).run();
+}
 
 }  // namespace
 }  // namespace rushlight::cpu

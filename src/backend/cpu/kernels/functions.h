@@ -8,18 +8,27 @@ namespace {
 
 constexpr float kLog2E = 1.442695041F;
 
-// 2^x for x up to 127, to about 2e-7. Below 2^-100 it stays there, clear of slow subnormal numbers.
+// Into [-limit, limit]. NaN becomes -limit.
+KERNEL_INLINE Floats clamp(Floats x, float limit) {
+  return -larger(-larger(x, splat(-limit)), splat(-limit));
+}
+
+// At least the logarithm of x to base 2, and less than 0.09 more. A float's bits are nearly that.
+KERNEL_INLINE Floats logarithm_bound(Floats x) { return to_floats(Ints(x)) * 0x1p-23F - 126.913F; }
+
+// 2^x for x up to 127, to about 2e-7. From -127 down it is exactly 0.
 KERNEL_INLINE Floats power_of_two(Floats x) {
-  x = larger(splat(-100.0F), x);
-  const Floats shifted = x + 0x1.8p23F;  // Its low bits now hold the nearest integer.
-  const Floats fraction = x - (shifted - 0x1.8p23F);
+  x = larger(splat(-127.0F), x);
+  constexpr float kShift = 0x1.8p23F + 127;
+  const Floats shifted = x + kShift;  // Its low bits now hold the nearest integer, as an exponent field.
+  const Floats fraction = x - (shifted - kShift);
   Floats power = splat(1.32764720e-3F);  // A minimax fit on [-0.5, 0.5].
   power = multiply_add(power, fraction, splat(9.67554133e-3F));
   power = multiply_add(power, fraction, splat(5.55071327e-2F));
   power = multiply_add(power, fraction, splat(2.40221197e-1F));
   power = multiply_add(power, fraction, splat(6.93146967e-1F));
   power = multiply_add(power, fraction, splat(1.0F));
-  return power * Floats((Ints(shifted) + 127) << 23);
+  return power * Floats(Ints(shifted) << 23);
 }
 
 // numerator / (1 + e^-x)

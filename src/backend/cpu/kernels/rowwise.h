@@ -7,29 +7,26 @@
 namespace rushlight::cpu {
 namespace {
 
-inline void finish(float* sums, int tokens, const Epilogue& epilogue) {
-  const Epilogue local = epilogue;
-  for (int at = 0; at < tokens * kStripRows; at += kLanes) {
-    store(sums + at,
-          activate(local.activation, (load(sums + at) + load(local.bias + at % kStripRows)) * local.scale));
-  }
-}
-
 KERNEL_INLINE void put_first(float* out, Floats values, int count, Write write) {
   store_first(out, write == Write::kAdd ? values + load_first(out, count) : values, count);
 }
 
-inline void put(Rows out, const float* sums, const float* factors, Write write) {
+inline void finish(Rows out, const float* sums, const Epilogue& given) {
   constexpr int kRowsAhead = 12;
+  const Epilogue epilogue = given;
+  Floats bias[kStripVectors] = {};
+  UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
+    if (epilogue.bias)
+      bias[vector] = load_first(epilogue.bias + vector * kLanes, out.width - vector * kLanes);
+  }
   for (int token = 0; token < out.count; ++token) {
-    // Rows are too far apart for the processor to see the pattern.
-    for (int at = 0; token + kRowsAhead < out.count && at < kStripRows; at += 16) {
-      __builtin_prefetch(out[token + kRowsAhead] + at, 1);
-    }
+    if (token + kRowsAhead < out.count) prefetch_row(out[token + kRowsAhead], kStripRows);
     UNROLL for (int column = 0; column < kStripRows; column += kLanes) {
       const int at = token * kStripRows + column;
-      put_first(out[token] + column, factors ? load(sums + at) * load(factors + at) : load(sums + at),
-                out.width - column, write);
+      Floats values =
+          activate(epilogue.activation, (load(sums + at) + bias[column / kLanes]) * epilogue.scale);
+      if (epilogue.factors) values *= load(epilogue.factors + at);
+      put_first(out[token] + column, values, out.width - column, epilogue.write);
     }
   }
 }
@@ -88,7 +85,7 @@ KERNEL_INLINE void rotate_pairs(float* __restrict firsts, float* __restrict seco
   }
 }
 
-inline void rotate(float* head, const float* angles, int size, Pairing pairing) {
+KERNEL_INLINE void rotate(float* head, const float* angles, int size, Pairing pairing) {
   if (pairing == Pairing::kHalves) return rotate_pairs<1>(head, head + size / 2, angles, size / 2);
   rotate_pairs<2>(head, head + 1, angles, size / 2);
 }

@@ -61,42 +61,56 @@ KERNEL_INLINE Floats extent(Floats values) {
                              : magnitude(values);
 }
 
+// Blocks are quantized several at a time, with a lane for the scale and the sums of each.
+constexpr int kBlocksAtOnce = smaller(kLanes, kChunkBlocks);
+
 // `unit` is the extent that a multiple of 1 covers.
 template <class Scheme>
-KERNEL_INLINE void quantize_block(const float* from, int count, Floats unit, typename Scheme::Input& block) {
-  Floats values[kStripVectors];
-  Floats largest{};
-  UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
-    values[vector] = load_first(from + vector * kLanes, count - vector * kLanes);
-    largest = larger(largest, extent<Scheme>(values[vector]));
+KERNEL_INLINE void quantize_blocks(const float* from, int columns, Floats unit,
+                                   typename Scheme::Input* blocks) {
+  const auto values = [&](int block, int vector) KERNEL_LAMBDA {
+    const int at = block * kBlockColumns + vector * kLanes;
+    // Only floating-point weights can end in part of a block.
+    return Scheme::kWide ? load_first(from + at, columns - at) : load(from + at);
+  };
+  const int count = smaller(kBlocksAtOnce, divide_up(columns, kBlockColumns));
+  Floats extents[kBlocksAtOnce];
+  UNROLL for (int block = 0; block < kBlocksAtOnce; ++block) {
+    extents[block] = Floats{};
+    UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
+      if (block < count) extents[block] = larger(extents[block], extent<Scheme>(values(block, vector)));
+    }
   }
-  largest = largest_of_lanes(largest);
-  Ints multiple = splat(1);
+  const Floats largest = reduce_each(extents, [](Floats a, Floats b) KERNEL_LAMBDA { return larger(a, b); });
+  Ints multiples = splat(1);
   if constexpr (Scheme::kNarrow) {
-    multiple = nearest(largest * factor_to(1, unit) + 0.5F) & INT16_MAX;
-    multiple = multiple > 1 ? multiple : splat(1);
+    multiples = nearest(largest * factor_to(1, unit) + 0.5F) & INT16_MAX;
+    multiples = multiples > 1 ? multiples : splat(1);
   } else {
     unit = largest;
   }
-  block.scale = unit[0] * (1 / Scheme::kLargestInput);
-  block.multiple = multiple[0] * 0x10001;
+  const Floats factors = factor_to(Scheme::kLargestInput, unit * to_floats(multiples));
+  const Floats scales = unit * (1 / Scheme::kLargestInput);
 
-  const Floats factor = factor_to(Scheme::kLargestInput, unit * to_floats(multiple));
-  Ints sums[Scheme::kGroups] = {};
-  UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
-    const Ints codes = nearest(values[vector] * factor);
-    sums[vector * Scheme::kGroups / kStripVectors] += codes;
-    if constexpr (Scheme::kWide) {
-      store(&block.codes[vector * kLanes / 2], to_words(codes));
-    } else {
-      store(&block.codes[vector * kLanes / 4], to_bytes(codes));
+  Ints sums[Scheme::kGroups][kBlocksAtOnce];
+  UNROLL for (auto& group : sums) { UNROLL for (Ints& sum : group) sum = Ints{}; }
+  for (int block = 0; block < count; ++block) {
+    blocks[block].scale = scales[block];
+    blocks[block].multiple = multiples[block] * 0x10001;
+    UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
+      const Ints codes = nearest(values(block, vector) * factors[block]);
+      sums[vector * Scheme::kGroups / kStripVectors][block] += codes;
+      if constexpr (Scheme::kWide) {
+        store(&blocks[block].codes[vector * kLanes / 2], to_words(codes));
+      } else {
+        store(&blocks[block].codes[vector * kLanes / 4], to_bytes(codes));
+      }
     }
   }
-  if constexpr (!Scheme::kWide) {
-    UNROLL for (int group = 0; group < Scheme::kGroups; ++group) {
-      block.sums[group] =
-          (sum_of_lanes(sums[group]) * multiple * (Scheme::kOffset == Offset::kZero ? -Scheme::kZero : 1))[0];
-    }
+  UNROLL for (int group = 0; group < (Scheme::kWide ? 0 : Scheme::kGroups); ++group) {
+    const Ints totals = reduce_each(sums[group], [](Ints a, Ints b) KERNEL_LAMBDA { return a + b; }) *
+                        multiples * (Scheme::kOffset == Offset::kZero ? -Scheme::kZero : 1);
+    for (int block = 0; block < count; ++block) blocks[block].sums[group] = totals[block];
   }
 }
 
@@ -107,11 +121,10 @@ void quantize(const float* values, QuantizedInput input) {
     for (int at = 0; at < input.columns; at += kLanes) unit = larger(unit, extent<Scheme>(load(values + at)));
     unit = largest_of_lanes(unit) * (1.0F / (Scheme::kLargestMultiple - 1));
   }
-  for (int at = 0; at < input.columns; at += kBlockColumns) {
+  for (int at = 0; at < input.columns; at += kBlocksAtOnce * kBlockColumns) {
     auto* chunk = reinterpret_cast<Scheme::Input*>(input.data + at / kChunkColumns * input.chunk_stride);
-    auto& block = chunk[at % kChunkColumns / kBlockColumns];
-    // Only floating-point weights can end in part of a block.
-    quantize_block<Scheme>(values + at, Scheme::kWide ? input.columns - at : kBlockColumns, unit, block);
+    quantize_blocks<Scheme>(values + at, input.columns - at, unit,
+                            chunk + at % kChunkColumns / kBlockColumns);
   }
 }
 

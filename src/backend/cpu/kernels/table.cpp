@@ -27,11 +27,9 @@ extern const Kernels RUSHLIGHT_TABLE = {
     .product =
         product_among<Q8_0, Q4_0, Q4_1, Q5_0, Q5_1, Q2_K, Q3_K, Q4_K, Q5_K, Q6_K, IQ4_NL, IQ4_XS, MXFP4>,
     .finish = finish,
-    .put = put,
     .norm = normalize,
     .gate = gate,
-    .rotate = rotate,
-    .store = store_head,
+    .store = store_heads,
     .attend = attend,
     .convolve = convolve,
     .recur = recur,

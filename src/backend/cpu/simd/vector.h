@@ -56,6 +56,11 @@ KERNEL_INLINE void prefetch_stream(const std::byte* at, int part = 0) {
   }
 }
 
+// Rows are too far apart for the processor to see that they are read in turn.
+KERNEL_INLINE void prefetch_row(const float* row, int count) {
+  for (int at = 0; at < count; at += kCacheLine / sizeof(float)) __builtin_prefetch(row + at);
+}
+
 template <class Vector = Floats>
 KERNEL_INLINE Vector load(const void* from) {
   Vector vector;
@@ -125,6 +130,25 @@ KERNEL_INLINE Floats largest_of_lanes(Floats vector) {
   vector = larger(vector, exchange<Distance>(vector));
   if constexpr (Distance > 1) vector = largest_of_lanes<Distance / 2>(vector);
   return vector;
+}
+
+// The even lanes of `a` and then of `b`, or the odd ones.
+template <int Odd, class Vector, int... Lane>
+KERNEL_INLINE Vector alternate(Vector a, Vector b, std::integer_sequence<int, Lane...>) {
+  return __builtin_shufflevector(a, b, (2 * Lane + Odd)...);
+}
+
+// Lane i combines all lanes of vectors[i % Count]. That takes a third of the work of reducing each alone.
+template <int Width = kLanes, int First = 0, class Vector, int Count, class Combine>
+KERNEL_INLINE Vector reduce_each(const Vector (&vectors)[Count], const Combine& combine) {
+  if constexpr (Width == 1) {
+    return vectors[First % Count];
+  } else {
+    constexpr std::make_integer_sequence<int, kLanes> kEach;
+    const Vector a = reduce_each<Width / 2, First>(vectors, combine);
+    const Vector b = reduce_each<Width / 2, First + Width / 2>(vectors, combine);
+    return combine(alternate<0>(a, b, kEach), alternate<1>(a, b, kEach));
+  }
 }
 
 // limit / largest: the factor that takes values up to `largest` into integers up to `limit`.
