@@ -1,12 +1,13 @@
 """Times batching, drafting and cached prefixes on SmolLM2-1.7B Q4_K_M, and prints their tables."""
 
 import argparse
+import colorsys
 import inspect
 import itertools
 import os
 import re
-import textwrap
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
@@ -58,11 +59,18 @@ def our_streams(model: rl.LanguageModel) -> list[float]:
 
 
 def drafting_tasks() -> dict[str, str]:
-    code = inspect.getsource(textwrap.indent) + inspect.getsource(textwrap.shorten)
+    def code(*functions: Callable[..., object]) -> str:
+        return "```python\n" + "\n".join(map(inspect.getsource, functions)) + "```"
+
+    passage = real_text()[6000:7000].partition(". ")[2]
+    misspelt = passage.replace("the", "teh").replace("tion", "toin")
     return {
-        "Editing code": f"Rename `text` to `body`. Reply with all the code.\n```python\n{code}```",
-        "Quoting": f"{real_text()[3000:4100]}\n\nCopy the text above word for word.",
-        "Free prose": "Write a short story about a lighthouse keeper who finds a letter.",
+        "Adding type hints": f"{code(colorsys.rgb_to_hsv)}\nAdd type hints to this function.",
+        "Adding a docstring": f"{code(colorsys.rgb_to_hls)}\nAdd a short docstring to this function.",
+        "Fixing spelling": f"Fix the spelling in this text:\n\n{misspelt}",
+        "Quoting": f"{passage}\n\nQuote the first five sentences of the text above exactly.",
+        "A story": "Write a short story about a lighthouse keeper who finds a letter.",
+        "An explanation": "Explain in detail how vaccines work.",
     }
 
 

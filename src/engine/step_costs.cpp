@@ -1,52 +1,50 @@
 #include "engine/step_costs.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace rushlight {
 namespace {
 
 constexpr double kMemory = 0.98;
-// Until steps of different sizes say otherwise, a row costs this share of the fixed part.
-constexpr double kPriorRowShare = 0.25;
-constexpr double kPriorWeight = 2;  // In squared rows.
+// Until steps of different sizes say otherwise, four rows take as long to multiply as the weights to read.
+constexpr double kPriorRowShare = 1.0 / (4 * 4);
+constexpr double kPriorWeight = 50;  // In squares of x.
 // A step with prompts in it may last as long as this many plain ones.
 constexpr double kLongestPause = 7;
 constexpr int kFewestPromptRows = 8;
 
 }  // namespace
 
-StepCosts::Line StepCosts::fit() const {
-  if (weight_ == 0) return {1, kPriorRowShare};
-  const double rows = rows_ / weight_;
-  const double seconds = seconds_ / weight_;
-  const double prior = seconds * kPriorRowShare / (1 + kPriorRowShare * rows);
-  const double slope = (rows_seconds_ - rows_ * seconds + kPriorWeight * prior) /
-                       (rows_squared_ - rows_ * rows + kPriorWeight);
-  const double per_row = std::clamp(slope, 0.02 * seconds / rows, 0.9 * seconds / rows);
-  return {seconds - per_row * rows, per_row};
+double StepCosts::expected_seconds(int rows) const {
+  if (weight_ == 0) return std::sqrt(1 + kPriorRowShare * rows * rows);
+  const double x = x_ / weight_;
+  const double y = y_ / weight_;
+  const double prior = y * kPriorRowShare / (1 + kPriorRowShare * x);
+  const double slope = std::clamp((xy_ - x_ * y + kPriorWeight * prior) / (xx_ - x_ * x + kPriorWeight),
+                                  0.01 * y / x, 0.95 * y / x);
+  return std::sqrt(y + slope * (rows * rows - x));
 }
 
 void StepCosts::record_replies(int rows, double seconds) {
   // A step that lost its cores for a while says nothing about the next.
-  if (const Line line = fit(); weight_ > 0) {
-    seconds = std::min(seconds, 2 * (line.fixed + line.per_row * rows));
-  }
+  if (weight_ > 0) seconds = std::min(seconds, 1.5 * expected_seconds(rows));
+  const double x = rows * rows;
+  const double y = seconds * seconds;
   weight_ = weight_ * kMemory + 1;
-  rows_ = rows_ * kMemory + rows;
-  seconds_ = seconds_ * kMemory + seconds;
-  rows_squared_ = rows_squared_ * kMemory + rows * rows;
-  rows_seconds_ = rows_seconds_ * kMemory + rows * seconds;
+  x_ = x_ * kMemory + x;
+  y_ = y_ * kMemory + y;
+  xx_ = xx_ * kMemory + x * x;
+  xy_ = xy_ * kMemory + x * y;
 }
 
 double StepCosts::break_even(int rows, double tokens) const {
-  const Line line = fit();
-  return line.per_row * tokens / (line.fixed + line.per_row * rows);
+  return tokens * (expected_seconds(rows + 1) / expected_seconds(rows) - 1);
 }
 
 int StepCosts::rows_beside_replies() const {
   if (weight_ == 0 || prompt_row_seconds_ == 0) return 3 * kFewestPromptRows;
-  const Line line = fit();
-  const double rows = kLongestPause * (line.fixed + line.per_row) / prompt_row_seconds_;
+  const double rows = kLongestPause * expected_seconds(1) / prompt_row_seconds_;
   return static_cast<int>(std::clamp<double>(rows, kFewestPromptRows, 1 << 16));
 }
 

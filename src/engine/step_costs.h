@@ -2,8 +2,9 @@
 
 namespace rushlight {
 
-// What steps have lately cost on this machine, for this model: a fixed part, which is mostly reading
-// the weights, and a part for each row.
+// What steps have lately cost on this machine, for this model. Reading the weights takes a fixed time, and
+// multiplying takes a time for each row. They overlap, so a step takes the root of the sum of their squares:
+// the first few rows are nearly free.
 class StepCosts {
  public:
   void record_replies(int rows, double seconds);
@@ -15,18 +16,15 @@ class StepCosts {
   int rows_beside_replies() const;
 
  private:
-  struct Line {
-    double fixed;
-    double per_row;
-  };
-  Line fit() const;
+  double expected_seconds(int rows) const;
 
-  // Sums for a least-squares line, in which older steps count for less.
+  // Sums for a least-squares line from x, the square of the rows, to y, that of the seconds. Older steps
+  // count for less.
   double weight_ = 0;
-  double rows_ = 0;
-  double seconds_ = 0;
-  double rows_squared_ = 0;
-  double rows_seconds_ = 0;
+  double x_ = 0;
+  double y_ = 0;
+  double xx_ = 0;
+  double xy_ = 0;
   double prompt_row_seconds_ = 0;
 };
 
