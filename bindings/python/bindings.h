@@ -16,6 +16,8 @@ void bind_chat_template(nanobind::module_& module);
 
 void bind_encoders(nanobind::module_& module);
 
+void bind_constraint(nanobind::module_& module);
+
 void bind_hub(nanobind::module_& module);
 // Options with which Ctrl-C stops a download. `progress` is None or a callable of (file, done, total).
 // The result borrows it, and is for use inside a ReleaseGil.

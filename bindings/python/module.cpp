@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   rushlight::python::bind_hub(module);
   rushlight::python::bind_inspect(module);
   rushlight::python::bind_tokenizer(module);
+  rushlight::python::bind_constraint(module);
   rushlight::python::bind_encoders(module);
   rushlight::python::bind_language_model(module);
   rushlight::python::bind_perplexity(module);

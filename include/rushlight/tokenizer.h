@@ -51,6 +51,8 @@ class Tokenizer {
   std::string_view piece(Token id) const;
 
  private:
+  friend class Constraint;
+
   std::shared_ptr<const TokenPipeline> pipeline_;
 };
 

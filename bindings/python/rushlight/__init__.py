@@ -3,6 +3,7 @@
 from ._core import Error, __version__
 from .async_reply import AsyncReplyStream
 from .chat_template import ChatTemplate
+from .constraint import Constraint, Matcher
 from .encoders import Classifier, Embedder, LabelScore, RankedDocument, Reranker, TruncationWarning
 from .entities import Entity, Recognizer, TaggedToken, Tagger
 from .hub import CachedModel, list_cached, locate, pull, remove_cached
@@ -19,6 +20,7 @@ __all__ = [
     "ChatTemplate",
     "Classifier",
     "Comparison",
+    "Constraint",
     "Delta",
     "Embedder",
     "Entity",
@@ -28,6 +30,7 @@ __all__ = [
     "LabelScore",
     "LanguageModel",
     "LoadOptions",
+    "Matcher",
     "MemoryNeed",
     "Perplexity",
     "RankedDocument",

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "rushlight/types.h"
@@ -38,17 +39,19 @@ class TokenMatcher {
   bool allows(Token token) const;
   // Fails, and stays where it was, if the token is not allowed.
   void advance(Token token);
+  // Any bytes, whatever tokens spell them. False, and it stays where it was, if they are not allowed.
+  bool advance_bytes(std::string_view bytes);
 
   // The text so far is a whole one.
   bool is_complete() const;
   // It is whole, and nothing may follow.
   bool is_finished() const;
-  // The tokenizer's own spelling of the text that must come next, in at most `limit` tokens. All are
+  // The text that must come next, as at most `limit` tokens, each the longest that fits. All are
   // allowed in turn, but a model may spell the same text otherwise, so they are drafts.
   std::vector<Token> forced_tokens(size_t limit) const;
 
  private:
-  class Cursor;
+  struct Cursor;
 
   std::unique_ptr<Cursor> cursor_;
 };

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rushlight::grammar {
+
+struct StringFormat {
+  std::string pattern;  // For the whole string.
+  std::optional<int> max_length;
+};
+
+// A value of `format`. Null for a name that JSON Schema does not define, which is only an annotation.
+// Fails for one that it defines but that cannot be enforced.
+const StringFormat* find_format(std::string_view name);
+
+}  // namespace rushlight::grammar
