@@ -32,12 +32,18 @@ DOCUMENT_CHARACTERS = 4096
 Encode = Callable[[str], list[int]]
 
 
+PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+SHIFTED_BYTES = dict(enumerate((byte for byte in range(256) if byte not in PRINTABLE), start=256))
+
+
+def bytes_of_spelling(token: str) -> bytes:
+    """For a byte-level vocabulary."""
+    return token.translate(SHIFTED_BYTES).encode("latin-1")
+
+
 def gpt2_in_tiktoken(path: str) -> Encode:
-    printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-    others = [byte for byte in range(256) if byte not in printable]
-    byte_of = {chr(byte): byte for byte in printable} | {chr(256 + n): byte for n, byte in enumerate(others)}
     vocabulary = json.loads(Path(path).read_bytes())["model"]["vocab"]
-    ranks = {bytes(byte_of[character] for character in token): id for token, id in vocabulary.items()}
+    ranks = {bytes_of_spelling(token): id for token, id in vocabulary.items()}
     encoding = tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
     return encoding.encode_ordinary
 
