@@ -1,9 +1,9 @@
 """Token masks for JSON Schemas on one thread, beside `llguidance`.
 
-    PYTHONPATH=build/python python bench/masks.py schemas.jsonl --tokenizer llama.cpp/models/ggml-vocab-llama-bpe.gguf
+    PYTHONPATH=build/python python bench/masks.py schemas.jsonl --tokenizer ggml-vocab-llama-bpe.gguf
 
 Each line of the file is {"schema", "tests": [{"valid", "data"}]}, as in JSONSchemaBench. Each engine compiles
-each schema once, and makes a mask before every token of its valid instances. Only schemas whose valid instances
+each schema once, and makes a mask before every token of its valid instances. Only schemas whose instances
 both engines accept are timed. Times include one call from Python. "First" is from the schema's text to its
 first mask. "Prepare" is paid once for a vocabulary.
 """
@@ -40,7 +40,7 @@ class Ours:
     def compile(self, schema: str) -> Any:
         return _core.Constraint.json_schema(schema).matcher(self.tokenizer)
 
-    def copy(self, matcher: Any) -> Any:
+    def restart(self, matcher: Any) -> Any:
         return _core.Matcher(matcher)
 
     def fill(self, matcher: Any) -> None:
@@ -57,8 +57,10 @@ class Theirs:
         if path.endswith(".gguf"):
             spellings = [tokenizer.spelling(token) for token in range(len(tokenizer))]
             special = {text: id for id, text in enumerate(spellings) if not tokenizer.decode([id], True)}
-            self.tokenizer = llguidance.LLTokenizer.from_tiktoken(
-                encoder={bytes_of_spelling(text): id for id, text in enumerate(spellings) if text not in special},
+            self.tokenizer = llguidance.LLTokenizer.from_tiktoken(  # type: ignore[attr-defined]
+                encoder={
+                    bytes_of_spelling(text): id for id, text in enumerate(spellings) if text not in special
+                },
                 special_tokens=special,
                 pattern=LLAMA3_WORDS,
                 eos_token=min(special.values()),
@@ -69,10 +71,13 @@ class Theirs:
         self.buffer = (self.mask.ctypes.data, self.mask.nbytes)
 
     def compile(self, schema: str) -> Any:
-        return llguidance.LLMatcher(self.tokenizer, f'{{"grammars":[{{"json_schema":{schema}}}]}}', log_level=0)
+        return llguidance.LLMatcher(
+            self.tokenizer, f'{{"grammars":[{{"json_schema":{schema}}}]}}', log_level=0
+        )
 
-    def copy(self, matcher: Any) -> Any:
-        return matcher.deep_copy()
+    def restart(self, matcher: Any) -> Any:
+        matcher.reset()  # Unlike a copy, this keeps what its lexer has learned.
+        return matcher
 
     def fill(self, matcher: Any) -> None:
         matcher.unsafe_compute_mask_ptr(*self.buffer)
@@ -99,7 +104,7 @@ def run(engine: Ours | Theirs, schema: str, instances: list[list[int]]) -> Times
         engine.fill(initial)
         times = Times(first=[clock() - start])
         for tokens in instances:
-            matcher = engine.copy(initial)
+            matcher = engine.restart(initial)
             for token in tokens:
                 start = clock()
                 engine.fill(matcher)
@@ -132,8 +137,8 @@ def compare(path: str, groups: list[Any]) -> None:
         masks, first = np.array(total.masks) / 1e3, np.array(total.first) / 1e6
         ratio = np.mean(totals[1].masks) / np.mean(total.masks)
         print(
-            f"| {len(tokenizer):,} | {engine.name} | {count} of {len(groups)} | {masks.mean():.1f} ({ratio:.1f}x) "
-            f"| {np.median(masks):.1f} | {np.percentile(masks, 99):.0f} "
+            f"| {len(tokenizer):,} | {engine.name} | {count} of {len(groups)} | "
+            f"{masks.mean():.1f} ({ratio:.1f}x) | {np.median(masks):.1f} | {np.percentile(masks, 99):.0f} "
             f"| {np.median(first):.2f} | {np.percentile(first, 99):.1f} | {seconds:.2f} |",
             flush=True,
         )
@@ -142,7 +147,9 @@ def compare(path: str, groups: list[Any]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("schemas", type=Path)
-    parser.add_argument("--tokenizer", help="a tokenizer.json, or a GGUF file with Llama 3's; SmolLM2's by default")
+    parser.add_argument(
+        "--tokenizer", help="a tokenizer.json, or a GGUF file with Llama 3's; SmolLM2's by default"
+    )
     parser.add_argument("--limit", type=int, help="only this many schemas")
     arguments = parser.parse_args()
     groups = [json.loads(line) for line in arguments.schemas.read_bytes().splitlines()[: arguments.limit]]

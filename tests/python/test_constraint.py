@@ -10,6 +10,7 @@ import pytest
 
 import rushlight as rl
 from constraint_checks import Walker, allowed, check_walks, smol_tokenizer_path, takes, validator
+from manual import example
 from tiny_tokenizers import write_tokenizer
 
 
@@ -114,6 +115,17 @@ def random_schema(random, negations, depth=3):
     return schema
 
 
+def in_every_order(value):
+    """The JSON of `value`, with the properties of its objects in each order."""
+    if isinstance(value, list):
+        return (f"[{','.join(items)}]" for items in itertools.product(*map(in_every_order, value)))
+    if not isinstance(value, dict):
+        return [json.dumps(value)]
+    members = [[f'"{name}":{text}' for text in in_every_order(member)] for name, member in value.items()]
+    orders = (order for texts in itertools.product(*members) for order in itertools.permutations(texts))
+    return (f"{{{','.join(order)}}}" for order in orders)
+
+
 def random_schemas(random, negations, count):
     """Each with its constraint, or None if it is said to allow nothing."""
     for _ in range(count):
@@ -139,7 +151,7 @@ def test_random_schemas_agree_with_jsonschema(awkward, negations, count):
                 assert not accepted, (json.dumps(schema), text)
                 continue
             valid += 1
-            if not accepted:
+            if not accepted and not (constraint and any(map(constraint.accepts, in_every_order(value)))):
                 missed.append((json.dumps(schema), text))
         if constraint:
             check_walks(awkward, schema, random, 4)
@@ -262,6 +274,10 @@ def test_dates_follow_the_calendar():
             ['{"b":1,"a":null}'],
             ['{"a":1}', r'{"\u0061":1}', '{"a":null,"a":1}'],
         ),
+        ({"required": ["a", "b"]}, ['{"b":1,"a":1,"c":1}'], ['{"b":1,"c":1,"a":1}']),
+        ({"not": {"format": "time"}}, ['"noon"'], ['"12:00:00Z"', '"23:59:60Z"']),
+        ({"oneOf": [{"const": f"zone {n}"} for n in range(2000)]}, ['"zone 1999"'], ['"zone 2000"']),
+        ({"oneOf": [{"const": "a"}, {"const": "b"}, {"const": "a"}]}, ['"b"'], ['"a"']),
         ({"minProperties": 2}, ['{"a":1,"b":1}'], ['{"a":1,"a":1}']),
         (
             {"properties": {"price (usd)": {"const": ".*"}}},
@@ -307,6 +323,7 @@ def nested(depth):
         ({"type": "object", "properties": {"a": {"$ref": "#"}}, "required": ["a"]}, "allows no value"),
         ({"type": "integer", "minimum": 1, "maximum": 6, "multipleOf": 7}, "allows no value"),
         ({"type": "string", "pattern": "^(ab)*$", "minLength": 3, "maxLength": 3}, "allows no value"),
+        ({"prefixItems": [{"pattern": f"^{n}.*a.{{14}}$"} for n in range(1000)]}, "too complex"),
         (nested(200), "limit of 128"),
         ({"description": "a" * 3_000_000}, "limit of 2 MiB"),
         (
@@ -333,6 +350,7 @@ def test_a_refused_schema_names_the_cause(schema, message):
         ("a^b", "matches no text"),
         ("(" * 200 + ")" * 200, "limit of 100"),
         ("a" * 70_000, "limit is 65536"),
+        (r"\w" * 30_000, "too complex"),
         (".*a.{30}", "too complex"),
         ("((a{1000}){1000}){1000}", "too complex"),
     ],
@@ -374,3 +392,9 @@ def test_threads_may_compile_at_once(smol):
 
     with ThreadPoolExecutor(4) as pool:
         assert [json.loads(text) for text in pool.map(work, range(16))] == ["x" * (n % 4) for n in range(16)]
+
+
+def test_the_manuals_example_runs():
+    scope = {}
+    exec(example("docs/structured-output.md", "python", "Constraint"), scope)
+    assert len(allowed(scope["matcher"])) == 0

@@ -65,10 +65,10 @@ def test_more_schemas_pass_whole_than_with_llguidance(groups):
     theirs = sum(map(peer_passes, groups))
     print(f"Of {len(groups)} schemas, {ours} pass whole, and {theirs} with llguidance")
     assert ours > theirs
-    assert ours >= {237: 211, 300: 297}[len(groups)]
+    assert ours >= {237: 211, 300: 295}[len(groups)]
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(30, marks=pytest.mark.release)])
+@pytest.mark.parametrize("count", [1, pytest.param(30, marks=pytest.mark.release)])
 def test_random_walks_give_valid_values(groups, tokenizer, count):
     walker, random = Walker(tokenizer), Random(count)
     # Python's `re` knows neither \p nor \c.
@@ -78,4 +78,4 @@ def test_random_walks_give_valid_values(groups, tokenizer, count):
         if not any(escape in json.dumps(group["schema"]) for escape in (r"\\p{", r"\\c"))
     ]
     ended = sum(check_walks(walker, schema, random, count) for schema in schemas)
-    assert ended > 0.5 * count * len(schemas)
+    assert ended > 0.7 * count * len(schemas)

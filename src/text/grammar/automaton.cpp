@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMaxStates = 100'000;
 constexpr size_t kMaxMoves = 4'000'000;
+constexpr size_t kStateSteps = 20;
 
 std::atomic<std::uint64_t> automata_made = 0;
 
@@ -56,8 +57,10 @@ Alphabet::Alphabet(std::span<const CharacterSet> sets) : starts_{0, kLastCharact
     for (const auto& [first, last] : set.ranges()) {
       for (size_t at = interval(first); starts_[at] <= last; ++at) {
         symbols_[at] = inside.try_emplace(symbols_[at], made + inside.size()).first->second;
+        ++cost_;
       }
     }
+    if (cost_ > kMaxMoves) fail("it is too complex: it has too many different character classes");
     made += inside.size();
   }
   std::map<int, int> numbers;
@@ -87,8 +90,11 @@ std::vector<CharacterSet> Alphabet::sets() const {
   return {ranges.begin(), ranges.end()};
 }
 
-Automaton::Automaton(Alphabet alphabet, const std::vector<int>& moves, const std::vector<bool>& accepting)
-    : serial_number_(++automata_made), alphabet_(std::move(alphabet)) {
+Automaton::Automaton(Alphabet alphabet, const std::vector<int>& moves, const std::vector<bool>& accepting,
+                     size_t steps)
+    : serial_number_(++automata_made),
+      cost_(steps + alphabet.cost() + moves.size() + kStateSteps * accepting.size()),
+      alphabet_(std::move(alphabet)) {
   const int symbols = alphabet_.size();
   const std::vector<int> distances = distances_to_acceptance(moves, accepting, symbols);
   std::vector<int> numbers(accepting.size(), kDead);
@@ -179,6 +185,10 @@ Automaton::Pointer Automaton::product(const Automaton& first, const Automaton& s
     }
   }
   return std::make_shared<Automaton>(alphabet, moves, accepting);
+}
+
+Automaton::Pointer Automaton::with_cost(size_t steps) const {
+  return std::make_shared<Automaton>(alphabet_, moves_, accepting_, steps);
 }
 
 void Automaton::require_small(size_t states, const Alphabet& alphabet) {

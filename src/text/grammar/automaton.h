@@ -19,6 +19,7 @@ class Alphabet {
   explicit Alphabet(std::span<const CharacterSet> sets);
 
   int size() const { return size_; }
+  size_t cost() const { return cost_; }
   int symbol(char32_t character) const {
     return character < ascii_.size() ? ascii_[character] : symbols_[interval(character)];
   }
@@ -43,6 +44,7 @@ class Alphabet {
   std::vector<int> symbols_;      // By interval.
   std::array<int, 128> ascii_{};
   int size_ = 0;
+  size_t cost_ = 0;
 };
 
 // A deterministic automaton over code points. It starts in state 0, and some text leads from each state to
@@ -52,8 +54,9 @@ class Automaton {
   using Pointer = std::shared_ptr<const Automaton>;
   static constexpr int kDead = -1;
 
-  // `moves` is [states, symbols].
-  Automaton(Alphabet alphabet, const std::vector<int>& moves, const std::vector<bool>& accepting);
+  // `moves` is [states, symbols]. `steps` is the work that went into finding them.
+  Automaton(Alphabet alphabet, const std::vector<int>& moves, const std::vector<bool>& accepting,
+            size_t steps = 0);
 
   static const Pointer& any_text();
   static Pointer one_of(std::span<const std::u32string> texts);
@@ -64,6 +67,9 @@ class Automaton {
 
   // No two automata in a process have the same.
   std::uint64_t serial_number() const { return serial_number_; }
+  // The steps that making it took, which are the same on any machine and whatever was cached.
+  size_t cost() const { return cost_; }
+  Pointer with_cost(size_t steps) const;
   const Alphabet& alphabet() const { return alphabet_; }
   int states() const { return accepting_.size(); }
   bool is_accepting(int state) const { return accepting_[state]; }
@@ -80,6 +86,7 @@ class Automaton {
   static Pointer product(const Automaton& first, const Automaton& second, bool second_accepts);
 
   std::uint64_t serial_number_;
+  size_t cost_;
   Alphabet alphabet_;
   std::vector<int> moves_;
   std::vector<bool> accepting_;

@@ -96,12 +96,20 @@ std::vector<ShapeSolver::Keywords::Bound> ShapeSolver::Keywords::bounds() const 
 Automaton::Pointer ShapeSolver::Keywords::pattern(Dialects dialects) const {
   const json::value* pattern = find("pattern", json::kind::string);
   if (!pattern) return nullptr;
-  return about("pattern", [&] { return solver_.compiled(pattern->get_string(), dialects); });
+  return about("pattern",
+               [&] { return solver_.compiled(pattern->get_string(), Extent::kAnywhere, dialects); });
 }
 
 const StringFormat* ShapeSolver::Keywords::format() const {
   const json::value* name = find("format", json::kind::string);
   return name ? about("format", [&] { return find_format(name->get_string()); }) : nullptr;
+}
+
+Automaton::Pointer ShapeSolver::Keywords::format_pattern(Dialects dialects) const {
+  const StringFormat* found = format();
+  if (!found) return nullptr;
+  const bool outlined = dialects == Dialects::kEither && !found->outline.empty();
+  return solver_.compiled(outlined ? found->outline : found->pattern, Extent::kWholeText, Dialects::kBoth);
 }
 
 ShapeSolver::Keywords::Items ShapeSolver::Keywords::items() const {

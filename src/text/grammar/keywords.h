@@ -51,6 +51,8 @@ class ShapeSolver::Keywords {
   std::vector<Bound> bounds() const;
   Automaton::Pointer pattern(Dialects dialects) const;
   const StringFormat* format() const;
+  // With kEither, it also takes the rare forms that are never written, such as a leap second.
+  Automaton::Pointer format_pattern(Dialects dialects) const;
   Items items() const;
   std::vector<std::string_view> required() const;
   // For each property that has one, a list of names or a schema.

@@ -87,8 +87,9 @@ Shapes ShapeSolver::failing(Shape shape, const json::value& schema) {
 
 void ShapeSolver::break_logic(const Shape& shape, const Keywords& keywords, Shapes& results) {
   if (const json::value* constant = keywords.find("const")) keep(differing(shape, *constant), results);
-  if (const json::array* constants = keywords.list("enum"))
+  if (const json::array* constants = keywords.list("enum")) {
     keep(differing(shape, std::span(*constants)), results);
+  }
   if (const json::array* parts = keywords.list("allOf")) {
     for (const json::value& part : *parts) keep(failing(shape, part), results);
   }
@@ -102,15 +103,18 @@ void ShapeSolver::break_logic(const Shape& shape, const Keywords& keywords, Shap
   if (const json::array* branches = keywords.list("oneOf")) {
     for (auto first = branches->begin(); first != branches->end(); ++first) {
       const Shapes once = meeting(shape, *first);
-      for (auto second = first + 1; second != branches->end(); ++second)
+      for (auto second = first + 1; second != branches->end(); ++second) {
         keep(meeting(once, *second), results);
+      }
     }
   }
   if (const json::value* condition = keywords.find("if")) {
-    if (const json::value* then = keywords.find("then"))
+    if (const json::value* then = keywords.find("then")) {
       keep(failing(meeting(shape, *condition), *then), results);
-    if (const json::value* other = keywords.find("else"))
+    }
+    if (const json::value* other = keywords.find("else")) {
       keep(failing(failing(shape, *condition), *other), results);
+    }
   }
   if (const json::value* forbidden = keywords.find("not")) keep(meeting(shape, *forbidden), results);
 }
@@ -137,8 +141,9 @@ void ShapeSolver::break_number(const Shape& shape, const Keywords& keywords, Sha
                      : rule.require_above(*bound.number, !bound.inclusive);
     });
   }
-  if (const json::value* step = keywords.find("multipleOf"))
+  if (const json::value* step = keywords.find("multipleOf")) {
     keep_if([&](NumberRule& rule) { rule.forbid_multiple(*step); });
+  }
 }
 
 void ShapeSolver::break_string(const Shape& shape, const Keywords& keywords, Shapes& results) {
@@ -150,8 +155,7 @@ void ShapeSolver::break_string(const Shape& shape, const Keywords& keywords, Sha
     });
   };
   if (const auto pattern = keywords.pattern(Dialects::kEither)) forbid("pattern", pattern);
-  if (const StringFormat* format = keywords.format())
-    forbid("format", compile_regex(format->pattern, Extent::kWholeText));
+  if (const auto pattern = keywords.format_pattern(Dialects::kEither)) forbid("format", pattern);
 }
 
 void ShapeSolver::break_item(const Shape& shape, size_t index, Term term, Shapes& results) {

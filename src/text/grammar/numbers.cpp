@@ -90,8 +90,9 @@ bool NumberText::advance(char byte) {
     }
     if (part <= Part::kFraction) {
       part = Part::kFraction;
-      if (++fraction_digits <= kFractionDigits)
+      if (++fraction_digits <= kFractionDigits) {
         magnitude += digit * kPowers[kFractionDigits - fraction_digits];
+      }
       return fraction_digits <= kMaxFractionDigits;
     }
     part = Part::kExponent;
@@ -188,15 +189,17 @@ bool NumberRule::may_begin_with(const NumberText& text) const {
   }
   if (text.part == Part::kSign) return has_signed(text.negative, 0, kLargest);
   // A double this large has no fraction, and rounding to one could cross a bound.
-  if (text.part == Part::kPoint && text.magnitude >= static_cast<Decimal>(kLastExactInteger) * kUnit)
+  if (text.part == Part::kPoint && text.magnitude >= static_cast<Decimal>(kLastExactInteger) * kUnit) {
     return false;
+  }
   const Decimal first = text.magnitude;
   const Decimal width = kPowers[kFractionDigits - text.fraction_digits];
   const int more_digits = text.part == Part::kWhole && first > 0 ? kWholeDigits - text.whole_digits : 0;
   const Decimal bound = text.negative ? -low_ : high_;
   for (int digits = 0; digits <= more_digits && first * kPowers[digits] <= bound; ++digits) {
-    if (has_signed(text.negative, first * kPowers[digits], (first + width) * kPowers[digits] - 1))
+    if (has_signed(text.negative, first * kPowers[digits], (first + width) * kPowers[digits] - 1)) {
       return true;
+    }
   }
   return false;
 }

@@ -132,8 +132,11 @@ bool Position::read_blank(unsigned char byte) {
 }
 
 Position::Values Position::expected_values() const {
-  if (!level_) return {&rules_->values.front()};
   Values values;
+  if (!level_) {
+    values.push_back(&rules_->values.front());
+    return values;
+  }
   for (const Frame& frame : level_->frames) {
     if (std::ranges::find(values, frame.member) == values.end()) values.push_back(frame.member);
   }
@@ -204,8 +207,9 @@ bool Position::begin_container(const Values& values, bool is_object) {
 // Also stands for the comma that the first member lacks.
 bool Position::read_comma() {
   const int count = level_->count;
-  if (std::ranges::none_of(level_->frames, [&](const Frame& frame) { return frame.may_grow(count); }))
+  if (std::ranges::none_of(level_->frames, [&](const Frame& frame) { return frame.may_grow(count); })) {
     return false;
+  }
   if (level_->is_object) {
     place_ = Place::kBeforeKey;
     return true;
@@ -222,17 +226,20 @@ bool Position::read_comma() {
 
 bool Position::begin_key() {
   const auto add_names = [&](const Names& names, int frame) {
-    if (!names.empty())
+    if (!names.empty()) {
       lanes_.push_back({.names = &names, .frame = frame, .end = static_cast<int>(names.size())});
+    }
   };
   if (level_->keys) add_names(*level_->keys, -1);
   for (int index = 0; index < std::ssize(level_->frames); ++index) {
     const Frame& frame = level_->frames[index];
     if (!frame.may_grow(level_->count)) continue;
     add_names(frame.object->names, index);
-    if (!frame.has_room(level_->count)) continue;
-    for (const auto& [key, value] : frame.object->others)
+    // Otherwise a model that misspells a required name, and then may not close, invents keys without end.
+    if (frame.missing > 0) continue;
+    for (const auto& [key, value] : frame.object->others) {
       lanes_.push_back({.value = value, .string = &key, .frame = index});
+    }
   }
   key_.clear();
   length_ = 0;
@@ -335,8 +342,9 @@ bool Position::end_key(const Lanes& ended) {
   int last_frame = -1;
   for (const Lane& lane : ended) {
     if (lane.frame < 0) return false;
-    if (std::exchange(last_frame, lane.frame) == lane.frame || (lane.names && !is_open(lane, lane.state)))
+    if (std::exchange(last_frame, lane.frame) == lane.frame || (lane.names && !is_open(lane, lane.state))) {
       continue;
+    }
     Frame& frame = level->frames.emplace_back(level_->frames[lane.frame]);
     frame.member = lane.value;
     if (!lane.names) continue;

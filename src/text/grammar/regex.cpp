@@ -12,17 +12,16 @@ namespace {
 
 using Kind = Expression::Kind;
 
-constexpr size_t kMaxSteps = 10'000'000;
 constexpr size_t kNodeSteps = 25;
 constexpr size_t kCacheBytes = 32 << 20;
 
 // Thompson's construction, then the subset construction.
 class Builder {
  public:
-  explicit Builder(std::vector<CharacterSet> sets) : alphabet_(with_all(sets)) {
-    for (const CharacterSet& set : sets) {
+  explicit Builder(ParsedRegex& regex) : regex_(regex), alphabet_(with_all(regex.sets)) {
+    for (const CharacterSet& set : regex.sets) {
       symbols_.push_back(alphabet_.symbols(set));
-      spend(set.ranges().size() + symbols_.back().size());
+      regex_.spend(set.ranges().size() + symbols_.back().size());
     }
   }
 
@@ -54,19 +53,15 @@ class Builder {
     return sets;
   }
 
-  void spend(size_t steps) {
-    if ((steps_ += steps) > kMaxSteps) fail("it is too complex: the limit is {} steps to compile", kMaxSteps);
-  }
-
   int add(const Node& node) {
-    spend(kNodeSteps);
+    regex_.spend(kNodeSteps);
     nodes_.push_back(node);
     return nodes_.size() - 1;
   }
 
   // The node from which `expression` is matched, and then `next`.
   int add(const Expression& expression, int next) {
-    spend(1);
+    regex_.spend(1);
     const std::vector<Expression>& parts = expression.parts;
     switch (expression.kind) {
       case Kind::kSequence:
@@ -111,7 +106,7 @@ class Builder {
     Subset subset;
     ++visit_;
     for (const int seed : seeds) pending_.emplace_back(seed, false);
-    for (; !pending_.empty(); spend(1)) {
+    for (; !pending_.empty(); regex_.spend(1)) {
       const auto [index, at_end] = pending_.back();
       pending_.pop_back();
       if (std::exchange(visits_[2 * index + at_end], visit_) == visit_) continue;
@@ -154,7 +149,7 @@ class Builder {
       for (std::vector<int>& seeds : targets) seeds.clear();
       for (const int index : subset) {
         if (index == kAccept) continue;
-        spend(symbols_[nodes_[index].set].size());
+        regex_.spend(symbols_[nodes_[index].set].size());
         for (const int symbol : symbols_[nodes_[index].set]) targets[symbol].push_back(nodes_[index].next);
       }
       for (size_t symbol = 0; symbol < targets.size(); ++symbol) {
@@ -166,20 +161,20 @@ class Builder {
         }
       }
     }
-    return std::make_shared<Automaton>(alphabet_, moves, accepting);
+    return std::make_shared<Automaton>(alphabet_, moves, accepting, regex_.steps);
   }
 
+  ParsedRegex& regex_;
   Alphabet alphabet_;
   std::vector<std::vector<int>> symbols_;  // By set. The last set has every character.
   std::vector<Node> nodes_;
   std::vector<std::pair<int, bool>> pending_;  // A node, and whether the way to it passed a `$`.
   std::vector<int> visits_;                    // [nodes, 2]: the last closure that came by.
   int visit_ = 0;
-  size_t steps_ = 0;
 };
 
 Automaton::Pointer compile(ParsedRegex regex, Extent extent) {
-  Builder builder(std::move(regex.sets));
+  Builder builder(regex);
   // A lookahead at the start is one more pattern that the text must begin with, or must not.
   std::vector<Expression> lookaheads;
   bool anchored = extent == Extent::kWholeText;
@@ -199,8 +194,9 @@ Automaton::Pointer compile(ParsedRegex regex, Extent extent) {
   for (const Expression& lookahead : lookaheads) {
     const Automaton::Pointer ahead = builder.build(lookahead.parts.front(), false, true);
     result = (lookahead.kind == Kind::kAhead ? Automaton::both : Automaton::without)(result, ahead);
+    regex.spend(result->cost());
   }
-  return result;
+  return lookaheads.empty() ? result : result->with_cost(regex.steps);
 }
 
 }  // namespace

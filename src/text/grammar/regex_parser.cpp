@@ -15,6 +15,8 @@ using Kind = Expression::Kind;
 constexpr size_t kMaxBytes = 65'536;
 constexpr int kMaxNesting = 100;
 constexpr int kMaxCount = 100'000;
+constexpr size_t kMaxSteps = 10'000'000;
+constexpr size_t kCaseSteps = 10'000;  // For a pass over all the letters that have cases.
 
 // A character class as each dialect reads it.
 struct Class {
@@ -47,9 +49,9 @@ class Parser {
       : text_(code_points(pattern)), both_(dialects == Dialects::kBoth) {}
 
   ParsedRegex parse() && {
-    Expression root = alternatives();
+    result_.root = alternatives();
     if (at_ < text_.size()) refuse("a ) closes no group");
-    return {std::move(root), std::move(sets_)};
+    return std::move(result_);
   }
 
  private:
@@ -160,14 +162,22 @@ class Parser {
 
   Expression character(const Class& members) {
     const CharacterSet set = both_ ? members.ecma & members.python : members.ecma | members.python;
-    const auto [entry, is_new] = set_numbers_.try_emplace(set, sets_.size());
-    if (is_new) sets_.push_back(set);
+    const auto [entry, is_new] = set_numbers_.try_emplace(set, result_.sets.size());
+    if (is_new) result_.sets.push_back(set);
+    spend_on(members);
     return {.kind = Kind::kCharacter, .set = entry->second};
   }
 
-  Class cased(const CharacterSet& set) const {
-    return flags_.ignores_case ? Class{set.in_either_case(false), set.in_either_case(true)}
-                               : Class::alike(set);
+  void spend_on(const Class& members) { result_.spend(20 + 4 * members.python.ranges().size()); }
+
+  Class cased(const CharacterSet& set) {
+    if (!flags_.ignores_case) return Class::alike(set);
+    const auto [entry, is_new] = cased_.try_emplace(set);
+    if (is_new) {
+      result_.spend(kCaseSteps);
+      entry->second = {set.in_either_case(false), set.in_either_case(true)};
+    }
+    return entry->second;
   }
 
   // Nothing for a comment, or for flags that hold to the end of the enclosing group.
@@ -223,11 +233,12 @@ class Parser {
     Class named;
     std::vector<CharacterRange> ranges;
     while (at_ == first || !take(U"]")) {
-      if (sees(U"[:") && text_.find(U":]", at_ + 2) == text_.find(']', at_) - 1) {
+      if (sees(U"[:") && sees_posix_name()) {
         refuse("POSIX classes are not supported");
       }
       if (const std::optional<Class> members = named_class()) {
         named = named | *members;
+        spend_on(named);
         continue;
       }
       const char32_t low = literal();
@@ -237,6 +248,11 @@ class Parser {
     }
     const Class members = named | cased(CharacterSet(std::move(ranges)));
     return negated ? ~members : members;
+  }
+
+  bool sees_posix_name() const {
+    const size_t end = text_.find_first_not_of(U"^abcdefghijklmnopqrstuvwxyz", at_ + 2);
+    return end > at_ + 2 && end < text_.size() && text_.compare(end, 2, U":]") == 0;
   }
 
   bool sees_named_class(size_t ahead) const {
@@ -304,11 +320,17 @@ class Parser {
   bool both_;
   Flags flags_;
   int nesting_ = 0;
-  std::vector<CharacterSet> sets_;
+  ParsedRegex result_;
+  std::map<CharacterSet, Class> cased_;
   std::map<CharacterSet, int> set_numbers_;
 };
 
 }  // namespace
+
+void ParsedRegex::spend(size_t more) {
+  steps += more;
+  if (steps > kMaxSteps) fail("it is too complex: the limit is {} steps to compile", kMaxSteps);
+}
 
 ParsedRegex parse_regex(std::string_view pattern, Dialects dialects) {
   if (pattern.size() > kMaxBytes) fail("it has {} bytes, and the limit is {}", pattern.size(), kMaxBytes);

@@ -25,6 +25,10 @@ struct Expression {
 struct ParsedRegex {
   Expression root;
   std::vector<CharacterSet> sets;
+  size_t steps = 0;  // Of work so far.
+
+  // Fails once the pattern has cost too much.
+  void spend(size_t more);
 };
 
 ParsedRegex parse_regex(std::string_view pattern, Dialects dialects);

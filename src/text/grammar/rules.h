@@ -24,7 +24,8 @@ struct ObjectRule {
     const ValueRule* value;  // Null if it must be absent.
     bool required;
   };
-  // Properties that are not among `names`. A rule for their keys that is not endless matches none of those.
+  // Properties that are not among `names`, which may come once the required ones have. A rule for their keys
+  // that is not endless matches none of the names.
   struct Others {
     StringRule key;
     const ValueRule* value;

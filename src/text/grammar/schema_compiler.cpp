@@ -79,8 +79,9 @@ class Compiler {
       }
     } else if (shape.types & kString) {
       StringRule rule = string_rule(shape.pattern, shape.length);
-      if (!rule.is_empty() && std::ranges::count(value.strings, rule) == 0)
+      if (!rule.is_empty() && std::ranges::count(value.strings, rule) == 0) {
         value.strings.push_back(std::move(rule));
+      }
     }
     if (shape.types & kArray) {
       ArrayRule& array = value.arrays.emplace_back(ArrayRule{{}, shape.item_count.min, shape.item_count.max});
@@ -142,13 +143,15 @@ class Compiler {
     std::vector<KeyKind> kinds = {{Automaton::any_text()}};
     for (const json::object* schema : shape.property_schemas) {
       if (const json::value* patterns = schema->if_contains("patternProperties")) {
-        for (const json::key_value_pair& pattern : patterns->get_object())
+        for (const json::key_value_pair& pattern : patterns->get_object()) {
           kinds = split(kinds, *schema, pattern);
+        }
       }
       const json::value* additional = schema->if_contains("additionalProperties");
       for (KeyKind& kind : kinds) {
-        if (!std::exchange(kind.matched, false) && additional)
+        if (!std::exchange(kind.matched, false) && additional) {
           kind.terms.push_back({Term::Kind::kMeets, additional});
+        }
       }
     }
     return kinds;
@@ -166,8 +169,9 @@ class Compiler {
         parts.push_back({solver_.paid_for(Automaton::without(kind.keys, perhaps)), kind.terms, kind.matched});
       }
       std::erase_if(parts, [](const KeyKind& kind) { return kind.keys->states() == 0; });
-      if (parts.size() > kMaxKeyKinds)
+      if (parts.size() > kMaxKeyKinds) {
         fail("its patterns overlap in more than the limit of {} ways", kMaxKeyKinds);
+      }
       return parts;
     });
   }

@@ -21,8 +21,9 @@ size_t measure(const json::value& value, int nesting) {
     for (const json::value& element : *array) bytes += measure(element, nesting + 1);
   }
   if (const json::object* object = value.if_object()) {
-    for (const auto& member : *object)
+    for (const auto& member : *object) {
       bytes += member.key().size() + 4 + measure(member.value(), nesting + 1);
+    }
   }
   return bytes;
 }
@@ -105,8 +106,9 @@ void SchemaDocument::index(const json::value& schema, const std::string* base) {
       refers && ignores_siblings() && &schema != &root_ ? "" : text_of(*object, keyword);
   const size_t hash = std::min(id.find('#'), id.size());
   if (hash > 0) base = &identified_.emplace(resolve(*base, id.substr(0, hash)), &schema).first->first;
-  if (base->size() > kMaxUriBytes)
+  if (base->size() > kMaxUriBytes) {
     refuse(object, keyword, fmt::format("the limit is {} bytes", kMaxUriBytes));
+  }
   for (const std::string_view anchor : {id.substr(std::min(hash + 1, id.size())), text_of(*object, "$anchor"),
                                         text_of(*object, "$dynamicAnchor")}) {
     if (!anchor.empty()) identified_.emplace(fmt::format("{}#{}", *base, anchor), &schema);
@@ -114,8 +116,9 @@ void SchemaDocument::index(const json::value& schema, const std::string* base) {
   if (refers) bases_.emplace(object, base);
 
   for (const auto& member : *object) {
-    if (!member.value().is_structured() || is_among(member.key(), {"const", "default", "enum", "examples"}))
+    if (!member.value().is_structured() || is_among(member.key(), {"const", "default", "enum", "examples"})) {
       continue;
+    }
     if (member.value().is_object() &&
         is_among(member.key(), {"properties", "patternProperties", "$defs", "definitions", "dependencies",
                                 "dependentSchemas"})) {
@@ -138,8 +141,9 @@ const json::value& SchemaDocument::target(const json::object& schema) const {
   const auto resource = identified_.find(is_pointer ? uri : uri + "#" + fragment);
   if (resource != identified_.end()) {
     json::error_code error;
-    if (const json::value* found = resource->second->find_pointer(is_pointer ? fragment : "", error))
+    if (const json::value* found = resource->second->find_pointer(is_pointer ? fragment : "", error)) {
       return *found;
+    }
   }
   refuse(&schema, "$ref",
          fmt::format("\"{}\" is not in this schema, and a reference is never fetched", reference));

@@ -42,24 +42,26 @@ void Shape::separate_items(size_t count) {
 }
 
 void ShapeSolver::spend(size_t steps) {
-  if ((steps_ += steps) > kMaxSteps)
+  if ((steps_ += steps) > kMaxSteps) {
     fail("the schema is too complex: the limit is {} steps to compile", kMaxSteps);
+  }
 }
 
 Automaton::Pointer ShapeSolver::paid_for(Automaton::Pointer automaton) {
-  spend(automaton->states() * (kShapeSteps + automaton->alphabet().size()));
+  if (paid_.insert(automaton->serial_number()).second) spend(automaton->cost());
   return automaton;
 }
 
-Automaton::Pointer ShapeSolver::compiled(std::string_view pattern, Dialects dialects) {
+Automaton::Pointer ShapeSolver::compiled(std::string_view pattern, Extent extent, Dialects dialects) {
   Automaton::Pointer& automaton = patterns_[{pattern.data(), dialects}];
-  if (!automaton) automaton = paid_for(compile_regex(pattern, Extent::kAnywhere, dialects));
+  if (!automaton) automaton = paid_for(compile_regex(pattern, extent, dialects));
   return automaton;
 }
 
 Automaton::Pointer ShapeSolver::key_pattern(const json::object& schema, std::string_view pattern,
                                             Dialects dialects) {
-  return document_.about(&schema, "patternProperties", [&] { return compiled(pattern, dialects); });
+  return document_.about(&schema, "patternProperties",
+                         [&] { return compiled(pattern, Extent::kAnywhere, dialects); });
 }
 
 const Shapes& ShapeSolver::solve(const Terms& terms) {
@@ -97,7 +99,7 @@ void ShapeSolver::keep(Shape shape, Shapes& results) {
   drop_if(kObject, shape.property_count.min > shape.property_count.max);
   drop_if(kString, shape.length.min > shape.length.max || shape.pattern->states() == 0);
   if (shape.literals) {
-    spend(shape.literals->size());
+    for (const std::u32string& literal : *shape.literals) spend(1 + literal.size() / 16);
     drop_if(kString, std::ranges::none_of(*shape.literals,
                                           [&](const auto& text) { return shape.allows_string(text); }));
   }
@@ -182,11 +184,19 @@ Shapes ShapeSolver::meeting_logic(Shapes shapes, const Keywords& keywords) {
 }
 
 Shapes ShapeSolver::meeting_one(const Shape& shape, const json::array& branches) {
+  // A long oneOf is most often a list of string constants with titles, which need no comparing in pairs.
+  std::set<std::string_view> constants;
+  for (const json::value& branch : branches) {
+    const bool is_plain = branch.is_object() && !branch.get_object().contains("$ref");
+    const json::value* constant = is_plain ? branch.get_object().if_contains("const") : nullptr;
+    if (constant && constant->is_string()) constants.insert(constant->get_string());
+  }
+  const bool may_overlap = doubt_ == Doubt::kLeaveOut && constants.size() < branches.size();
   Shapes results;
   for (const json::value& branch : branches) {
     Shapes shapes = meeting(shape, branch);
     for (const json::value& other : branches) {
-      if (shapes.empty() || doubt_ == Doubt::kLetIn) break;
+      if (shapes.empty() || !may_overlap) break;
       if (&other != &branch) shapes = failing(std::move(shapes), other);
     }
     keep(std::move(shapes), results);
@@ -205,8 +215,9 @@ Shapes ShapeSolver::meeting_dependency(const Shape& shape, std::string_view name
   keep_changed(shape, kObject, present, [&](Shape& object) {
     object.members[name].required = true;
     if (!dependency.is_array()) return;
-    for (const json::value& other : dependency.get_array())
+    for (const json::value& other : dependency.get_array()) {
       object.members[other.get_string()].required = true;
+    }
   });
   keep(dependency.is_array() ? std::move(present) : meeting(std::move(present), dependency), results);
   return results;
@@ -224,8 +235,9 @@ Shapes ShapeSolver::equal_to_any(const Shape& shape, std::span<const json::value
     if (const json::string* text = constant.if_string()) {
       spend(text->size());
       simple_types |= kString;
-      if (std::u32string literal = code_points(*text); shape.allows_string(literal))
+      if (std::u32string literal = code_points(*text); shape.allows_string(literal)) {
         literals.push_back(std::move(literal));
+      }
     }
     if (constant.is_number()) {
       keep_changed(shape, kNumber, results, [&](Shape& number) {
@@ -239,8 +251,9 @@ Shapes ShapeSolver::equal_to_any(const Shape& shape, std::span<const json::value
       keep_changed(shape, kArray, results, [&](Shape& array) {
         array.item_count.narrow(items->size(), items->size());
         array.separate_items(items->size());
-        for (size_t at = 0; at < items->size(); ++at)
+        for (size_t at = 0; at < items->size(); ++at) {
           array.items[at].push_back({Kind::kEquals, &(*items)[at]});
+        }
       });
     }
     if (const json::object* members = constant.if_object()) {
@@ -275,16 +288,13 @@ void ShapeSolver::narrow_string(Shape& shape, const Keywords& keywords) {
   const auto [least, most] = keywords.counts("minLength", "maxLength");
   shape.length.narrow(least, most);
   const auto require = [&](std::string_view keyword, const Automaton::Pointer& pattern) {
-    const bool is_first = shape.pattern == Automaton::any_text();
     shape.pattern =
-        is_first ? pattern
-                 : keywords.about(keyword, [&] { return paid_for(Automaton::both(shape.pattern, pattern)); });
+        keywords.about(keyword, [&] { return paid_for(Automaton::both(shape.pattern, pattern)); });
   };
-  if (const auto pattern = keywords.pattern(doubt_ == Doubt::kLetIn ? Dialects::kEither : Dialects::kBoth)) {
-    require("pattern", pattern);
-  }
+  const Dialects dialects = doubt_ == Doubt::kLetIn ? Dialects::kEither : Dialects::kBoth;
+  if (const auto pattern = keywords.pattern(dialects)) require("pattern", pattern);
   if (const StringFormat* format = keywords.format()) {
-    require("format", compile_regex(format->pattern, Extent::kWholeText));
+    require("format", keywords.format_pattern(dialects));
     shape.length.narrow(0, format->max_length.value_or(kNoLimit));
   }
 }
@@ -294,8 +304,9 @@ void ShapeSolver::narrow_array(Shape& shape, const Keywords& keywords) {
   shape.item_count.narrow(least, most);
   const auto [first, rest] = keywords.items();
   shape.separate_items(first.size());
-  for (size_t at = 0; at < shape.items.size(); ++at)
+  for (size_t at = 0; at < shape.items.size(); ++at) {
     add(shape.items[at], at < first.size() ? &first[at] : rest);
+  }
 }
 
 void ShapeSolver::narrow_object(Shape& shape, const Keywords& keywords) {
@@ -304,8 +315,9 @@ void ShapeSolver::narrow_object(Shape& shape, const Keywords& keywords) {
   for (const std::string_view name : keywords.required()) shape.members[name].required = true;
   add(shape.keys, keywords.find("propertyNames"));
   const size_t described = keywords.map("properties").size() + keywords.map("patternProperties").size();
-  if (described > 0 || keywords.find("additionalProperties"))
+  if (described > 0 || keywords.find("additionalProperties")) {
     shape.property_schemas.push_back(&keywords.schema());
+  }
 }
 
 std::vector<std::string_view> ShapeSolver::names(const Shape& shape) {

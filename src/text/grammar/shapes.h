@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -91,6 +92,7 @@ class ShapeSolver {
   Automaton::Pointer key_pattern(const json::object& schema, std::string_view pattern, Dialects dialects);
   // Fails once the schema has cost too much.
   void spend(size_t steps);
+  // Spends what it cost to make, the first time.
   Automaton::Pointer paid_for(Automaton::Pointer automaton);
 
  private:
@@ -128,8 +130,8 @@ class ShapeSolver {
   bool may_be_met(const Terms& terms);
   unsigned possible_types(const Shape& shape, int depth);
 
-  // `pattern` lies in the document.
-  Automaton::Pointer compiled(std::string_view pattern, Dialects dialects);
+  // `pattern` outlives the solver.
+  Automaton::Pointer compiled(std::string_view pattern, Extent extent, Dialects dialects);
   // Adds the shape, less the types that it plainly cannot have, if any are left.
   void keep(Shape shape, Shapes& results);
   void keep(Shapes shapes, Shapes& results);
@@ -146,6 +148,7 @@ class ShapeSolver {
   const SchemaDocument& document_;
   std::map<std::pair<Doubt, Terms>, Shapes> solved_;
   std::map<std::pair<const char*, Dialects>, Automaton::Pointer> patterns_;
+  std::set<std::uint64_t> paid_;  // Automata, by serial number.
   Doubt doubt_ = Doubt::kLeaveOut;
   int nesting_ = 0;    // Of schemas that are being applied.
   int lookahead_ = 0;  // Of members that are being solved before their turn.

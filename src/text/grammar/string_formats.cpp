@@ -88,22 +88,25 @@ std::string uri_template() {
 const StringFormat* find_format(std::string_view name) {
   constexpr std::string_view kLetters = R"(\xA0-\uD7FF)";
   static const std::string pointer = "(/([^/~]|~[01])*)*";
+  static const std::string date_outline = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
+  static const std::string time_outline = "[0-9]{2}:[0-9]{2}:[0-9]{2}[.Zz+-][0-9:Zz+-]*";
+  static const std::string uri_outline = "(?s)[A-Za-z][A-Za-z0-9+.-]*:.*";
   static const std::map<std::string_view, StringFormat> formats = {
-      {"date", {date()}},
-      {"time", {time()}},
-      {"date-time", {date() + "[Tt]" + time()}},
+      {"date", {date(), date_outline}},
+      {"time", {time(), time_outline}},
+      {"date-time", {date() + "[Tt]" + time(), date_outline + "[Tt]" + time_outline}},
       {"duration", {duration()}},
-      {"email", {email()}},
-      {"idn-email", {email()}},
-      {"hostname", {hostname(), 253}},
-      {"idn-hostname", {hostname(), 253}},
+      {"email", {email(), "(?s).+@.+"}},
+      {"idn-email", {email(), "(?s).+@.+"}},
+      {"hostname", {hostname(), "[A-Za-z0-9.-]+", 253}},
+      {"idn-hostname", {hostname(), "[^ /:@]+", 253}},
       {"ipv4", {ipv4()}},
       {"ipv6", {ipv6()}},
-      {"uri", {uri(false)}},
-      {"uri-reference", {uri(true)}},
-      {"iri", {uri(false, kLetters)}},
-      {"iri-reference", {uri(true, kLetters)}},
-      {"uri-template", {uri_template()}},
+      {"uri", {uri(false), uri_outline}},
+      {"uri-reference", {uri(true), "[!-~]*"}},
+      {"iri", {uri(false, kLetters), uri_outline}},
+      {"iri-reference", {uri(true, kLetters), "[^ ]*"}},
+      {"uri-template", {uri_template(), "[^ ]*"}},
       {"uuid", {"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"}},
       {"json-pointer", {pointer}},
       {"relative-json-pointer", {"(0|[1-9][0-9]*)(#|" + pointer + ")"}}};

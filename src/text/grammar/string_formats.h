@@ -7,7 +7,9 @@
 namespace rushlight::grammar {
 
 struct StringFormat {
-  std::string pattern;  // For the whole string.
+  // Each is for the whole string.
+  std::string pattern;  // Only strings of the format match.
+  std::string outline;  // All of them match. Empty if that is so of `pattern`.
   std::optional<int> max_length;
 };
 

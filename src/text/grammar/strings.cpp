@@ -30,8 +30,9 @@ Result CharacterReader::narrow(char32_t digit, int bits, int lower_bits) {
 Result CharacterReader::read_hexadecimal(unsigned char byte) {
   const size_t digit = std::string_view("0123456789abcdef").find(byte >= 'A' ? byte | 0x20 : byte);
   if (digit == std::string_view::npos) return Result::kInvalid;
-  if (mode_ == Mode::kPair && bytes_left_ == 3)
+  if (mode_ == Mode::kPair && bytes_left_ == 3) {
     return digit >= 0xC ? narrow(digit - 0xC, 2, 8) : Result::kInvalid;
+  }
   const Result result = narrow(digit, 4, 4 * (bytes_left_ - 1));
   if (result != Result::kCharacter) return result;
   if (code_ >= 0xD800 && code_ <= 0xDBFF) return begin(Mode::kPair, 6, paired(code_), paired(code_) + 0x3FF);
@@ -100,13 +101,15 @@ StringRule::StringRule(Automaton::Pointer automaton, int min_length, int max_len
         if (target == Automaton::kDead || shorter[target] == kNoLimit) continue;
         completions[state] = std::min(completions[state], shorter[target] + 1);
       }
-      if (completions[state] != kNoLimit)
+      if (completions[state] != kNoLimit) {
         longest_completion_ = std::max(longest_completion_, completions[state]);
+      }
     }
     shorter = completions;
   }
-  for (const int distance : automaton_->distances())
+  for (const int distance : automaton_->distances()) {
     longest_completion_ = std::max(longest_completion_, distance);
+  }
 }
 
 bool StringRule::is_endless() const {

@@ -46,8 +46,9 @@ class CharacterReader {
       return range.first <= range.last && test(range);
     };
     if (mode_ == Mode::kUtf8 || mode_ == Mode::kPair) return within(0, kLastCharacter);
-    if (spelling == Spelling::kShortest ? within(0, 0x1F) || within(0x7F, 0xFFFF) : within(0, 0xFFFF))
+    if (spelling == Spelling::kShortest ? within(0, 0x1F) || within(0x7F, 0xFFFF) : within(0, 0xFFFF)) {
       return true;
+    }
     if (mode_ == Mode::kEscape && (within('"', '"') || within('\\', '\\'))) return true;
     const char32_t first = std::max<char32_t>(code_, 0xD800);
     const char32_t last = std::min<char32_t>(last_, 0xDBFF);
@@ -103,8 +104,9 @@ class StringRule {
   // The state after the byte that `reader` has just read, or kDead. `length` counts the characters before
   // the one that the byte is in.
   int next(int state, int length, const CharacterReader& reader, Spelling spelling) const {
-    if (!reader.is_between_characters())
+    if (!reader.is_between_characters()) {
       return may_read(state, length, reader, spelling) ? state : Automaton::kDead;
+    }
     const int target = automaton_->next(state, reader.character());
     return is_viable(target, length + 1) && reader.is_spelled(spelling) ? target : Automaton::kDead;
   }

@@ -61,8 +61,9 @@ TokenIndex::TokenIndex(const TokenPipeline& tokenizer)
     } else {
       unusual.push_back({piece, token});
     }
-    if (const size_t quote = piece.find('"'); quote != std::string_view::npos)
+    if (const size_t quote = piece.find('"'); quote != std::string_view::npos) {
       quoted.push_back({piece.substr(quote + 1), token});
+    }
   }
   for (size_t length = 1; length < plain.size(); ++length) {
     std::ranges::transform(plain[length], plain[length - 1], plain[length].begin(), std::bit_or());

@@ -38,7 +38,7 @@ struct TokenIndex {
   static constexpr size_t kMaxTokenBytes = 256;
   static constexpr int kMaxPlainLength = 32;
 
-  // Made at the first call, and kept while the tokenizer lives.
+  // Made at the first call for a tokenizer. Each call frees those whose tokenizer is gone.
   static std::shared_ptr<const TokenIndex> of(const std::shared_ptr<const TokenPipeline>& tokenizer);
   // Those that need no escape, and that `.` matches.
   static const CharacterSet& plain_characters();

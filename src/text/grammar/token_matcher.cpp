@@ -77,8 +77,9 @@ TokenMatcher::~TokenMatcher() = default;
 size_t TokenMatcher::mask_words() const { return cursor_->index->mask_words; }
 
 void TokenMatcher::fill_mask(std::span<std::uint32_t> mask) const {
-  if (mask.size() < mask_words())
+  if (mask.size() < mask_words()) {
     fail("a mask needs {} words, and this one has {}", mask_words(), mask.size());
+  }
   std::ranges::fill(mask, 0);
   allow_tokens(cursor_->position, *cursor_->tokenizer, *cursor_->index, cursor_->drops_space,
                mask.first(mask_words()));
