@@ -43,11 +43,16 @@ std::string printable(std::string_view text) {
 
 void print_result(std::string_view text) { write_to(stdout, text); }
 
-void print_note(std::string_view text) {
+void print_aside(std::string_view text) {
   const bool dim = isatty(STDERR_FILENO);
   if (dim) std::fputs("\033[2m", stderr);
   write_to(stderr, text);
-  std::fputs(dim ? "\033[0m\n" : "\n", stderr);
+  if (dim) std::fputs("\033[0m", stderr);
+}
+
+void print_note(std::string_view text) {
+  print_aside(text);
+  std::fputs("\n", stderr);
 }
 
 void print_error(std::string_view text) { write_to(stderr, fmt::format("rushlight: {}\n", text)); }

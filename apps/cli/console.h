@@ -9,7 +9,9 @@
 namespace rushlight::cli {
 
 void print_result(std::string_view text);
-// A line, dimmed on a terminal.
+// Text beside the result, dimmed on a terminal.
+void print_aside(std::string_view text);
+// The same, as a line.
 void print_note(std::string_view text);
 void print_error(std::string_view text);
 

@@ -24,10 +24,10 @@ T parse_number(const std::string& flag, std::string_view text) {
 
 CLI::Option* add_option(CLI::App& command, const std::string& flag, std::optional<Json>& target,
                         const std::string& help) {
-  return command
-      .add_option_function<std::string>(
-          flag, [&target](const std::string& text) { target = Json{text}; }, help)
-      ->type_name("JSON");
+  const auto parse = [&target](const std::string& text) {
+    target = Json{text.starts_with('@') ? read_text(text.substr(1)) : text};
+  };
+  return add_parsed(command, flag, parse, help)->type_name("JSON|@FILE");
 }
 
 CLI::Option* add_option(CLI::App& command, const std::string& flag,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "commands.h"
 #include "console.h"
@@ -45,21 +46,38 @@ std::string describe(const Reply& reply) {
   return text;
 }
 
-// Prints a reply as it is written, until it ends or Ctrl-C stops it.
+// A line of JSON for each. A tool's name has nothing that needs an escape.
+std::string lines_of(const std::vector<ToolCall>& calls) {
+  std::string lines;
+  for (ToolCall call : calls) {
+    std::erase_if(call.arguments, [](char byte) { return byte == '\n' || byte == '\r'; });
+    lines += fmt::format("{{\"name\": \"{}\", \"arguments\": {}}}\n", call.name, call.arguments);
+  }
+  return lines;
+}
+
+// Prints a reply as it is written, until it ends or Ctrl-C stops it. Reasoning is not part of the result.
 Reply show(ReplyStream stream, bool as_json) {
   if (const int dropped = stream.dropped_messages(); dropped > 0) {
     print_note(fmt::format("The context is full: the {} oldest messages were dropped.", dropped));
   }
   const InterruptWatch watch;
+  bool in_thought = false;
   while (true) {
     if (watch.interrupted()) stream.cancel();
     if (!stream.wait(std::chrono::milliseconds(50))) continue;
     const std::optional<Delta> delta = stream.next();
     if (!delta) break;
-    if (!as_json) print_result(delta->text);
+    if (as_json) continue;
+    if (!delta->reasoning.empty()) print_aside(delta->reasoning);
+    in_thought = in_thought || !delta->reasoning.empty();
+    if (!delta->text.empty() && std::exchange(in_thought, false)) print_note("\n");
+    print_result(delta->text);
   }
+  if (in_thought) print_note("\n");
   Reply reply = stream.finish();
-  print_result(as_json ? reply.to_json().text + "\n" : reply.text.ends_with('\n') ? "" : "\n");
+  const bool line_open = reply.text.empty() ? reply.tool_calls.empty() : !reply.text.ends_with('\n');
+  print_result(as_json ? reply.to_json().text + "\n" : (line_open ? "\n" : "") + lines_of(reply.tool_calls));
   print_note(describe(reply));
   return reply;
 }

@@ -64,6 +64,7 @@ struct Delta {
 struct Reply : Delta {
   FinishReason finish_reason = FinishReason::kStop;
   std::string stop_string;  // The one that ended it, if any.
+  Json parsed;              // With `json_schema`, the answer alone. Empty unless it is whole.
   Usage usage;
   int dropped_messages = 0;  // By `truncate`.
 

@@ -14,8 +14,11 @@ constexpr int kLongestMatch = 32;
 constexpr float kHopeless = 0.05F;
 
 // The kinds of guess: a copy of what followed an earlier match of 1, 2, 3, 4 to 7, 8 to 15 or more
-// tokens; then a successor of one token, or of two, by its streak. Each starts out with this chance.
-constexpr float kPriors[] = {0.15F, 0.3F, 0.45F, 0.65F, 0.85F, 0.93F, 0.1F, 0.2F, 0.4F, 0.2F, 0.4F, 0.6F};
+// tokens; then a successor of one token, or of two, by its streak; then what a constraint
+// forces. Each starts out with this chance.
+constexpr float kPriors[] = {0.15F, 0.3F, 0.45F, 0.65F, 0.85F, 0.93F, 0.1F,
+                             0.2F,  0.4F, 0.2F,  0.4F,  0.6F,  0.9F};
+constexpr int kExpectedKind = 12;
 constexpr float kPriorWeight = 5;  // In tries.
 constexpr float kMemory = 0.97F;   // What each try leaves of the earlier ones.
 
@@ -82,7 +85,8 @@ float Drafter::chance_of(int kind) const {
   return (hits_[kind] + kPriors[kind] * kPriorWeight) / (tries_[kind] + kPriorWeight);
 }
 
-void Drafter::guess(std::span<const Token> tokens, const Successors& successors, int most) {
+void Drafter::guess(std::span<const Token> tokens, std::span<const Token> expected,
+                    const Successors& successors, int most) {
   guesses_.clear();
   confirmed_ = 0;
   const auto token_at = [&](size_t at) {
@@ -102,6 +106,7 @@ void Drafter::guess(std::span<const Token> tokens, const Successors& successors,
         consider(entry->token, kind_of_successor(context, entry->streak));
       }
     }
+    if (guesses_.size() < expected.size()) best = {expected[guesses_.size()], kExpectedKind};
     if (best.kind < 0) return;
     match = match.length > 0 && token_at(match.end) == best.token ? Match{match.end + 1, match.length + 1}
                                                                   : Match{};

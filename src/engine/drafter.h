@@ -42,14 +42,15 @@ class Drafter {
 
   explicit Drafter(std::uint64_t scope) : scope_(scope) {}
 
-  // Replaces the guesses with up to `most` that follow `tokens`.
-  void guess(std::span<const Token> tokens, const Successors& successors, int most);
+  // Replaces the guesses with up to `most` that follow `tokens`. What the job `expected` comes first.
+  void guess(std::span<const Token> tokens, std::span<const Token> expected, const Successors& successors,
+             int most);
   const std::vector<Guess>& guesses() const { return guesses_; }
   // `tokens` has just gained its last. It costs nothing to learn from a guess that was never checked.
   void observe(std::span<const Token> tokens, Successors& successors);
 
  private:
-  static constexpr int kKinds = 12;
+  static constexpr int kKinds = 13;
 
   float chance_of(int kind) const;
 

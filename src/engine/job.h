@@ -18,6 +18,8 @@ class Job {
 
   // Given the logits that follow the sequence so far, returns its next token, or nothing to end it.
   virtual std::optional<Token> choose(std::span<const float> logits) = 0;
+  // Tokens that the job's own rules will probably bring next. More than `most` are of no use.
+  virtual std::vector<Token> expected(int /*most*/) const { return {}; }
   // The last call, whether the job ended itself, was cancelled or failed.
   virtual void end(std::exception_ptr error) noexcept = 0;
 

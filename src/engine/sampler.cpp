@@ -14,6 +14,7 @@ namespace {
 
 // Reductions keep this many running results, which lets the compiler vectorize them in a fixed order.
 constexpr size_t kChains = 16;
+constexpr int kDrawsBeforeMask = 3;
 
 struct Candidate {
   Token token;
@@ -92,42 +93,71 @@ Token race(const std::vector<Candidate>& candidates, std::uint64_t stream) {
 }  // namespace
 
 Sampler::Sampler(Sampling sampling, std::span<const Token> prompt) : sampling_(std::move(sampling)) {
-  if (sampling_.repetition_penalty == 1) return;
-  for (const Token token : prompt) uses_[token] = 0;
+  for (const Token token : prompt) note_recent(token);
 }
 
-Token Sampler::choose(std::span<const float> logits) {
+void Sampler::note_recent(Token token) {
+  if (sampling_.repetition_penalty == 1) return;
+  ++recent_counts_[token];
+  if (!sampling_.repetition_window) return;
+  recent_.push_back(token);
+  if (std::ssize(recent_) <= *sampling_.repetition_window) return;
+  if (--recent_counts_[recent_.front()] == 0) recent_counts_.erase(recent_.front());
+  recent_.pop_front();
+}
+
+void Sampler::record(Token token) {
+  note_recent(token);
+  if (sampling_.presence_penalty != 0 || sampling_.frequency_penalty != 0) ++uses_[token];
+  ++position_;
+}
+
+void Sampler::adjust(std::vector<float>& logits) const {
+  for (const auto& [token, bias] : sampling_.logit_bias) logits[token] += bias;
+  for (const auto& entry : recent_counts_) {
+    float& logit = logits[entry.first];
+    logit = logit > 0 ? logit / sampling_.repetition_penalty : logit * sampling_.repetition_penalty;
+  }
+  for (const auto& [token, uses] : uses_) {
+    logits[token] -= sampling_.presence_penalty + sampling_.frequency_penalty * static_cast<float>(uses);
+  }
+}
+
+Token Sampler::propose(std::span<const float> logits, const TokenFilter* filter) const {
   if (!std::isfinite(reduce(logits, 0, std::plus()))) {
     fail("the model's logits are not finite; its weights may be damaged");
   }
   thread_local std::vector<float> adjusted;
-  if (!uses_.empty() || !sampling_.logit_bias.empty()) {
-    adjusted.assign(logits.begin(), logits.end());
-    for (const auto& [token, bias] : sampling_.logit_bias) adjusted[token] += bias;
-    for (const auto& [token, uses] : uses_) {
-      float& logit = adjusted[token];
-      logit = logit > 0 ? logit / sampling_.repetition_penalty : logit * sampling_.repetition_penalty;
-      if (uses > 0) {
-        logit -= sampling_.presence_penalty + sampling_.frequency_penalty * static_cast<float>(uses);
-      }
-    }
+  const auto make_own = [&] {
+    if (logits.data() != adjusted.data()) adjusted.assign(logits.begin(), logits.end());
     logits = adjusted;
+  };
+  if (!recent_counts_.empty() || !uses_.empty() || !sampling_.logit_bias.empty()) {
+    make_own();
+    adjust(adjusted);
   }
-
-  const float peak = peak_of(logits);
-  if (!std::isfinite(peak)) fail("logit_bias and the penalties leave no token with a finite logit");
-  const bool greedy = sampling_.temperature < 1e-6F;
-  const Token token =
-      greedy ? static_cast<Token>(std::ranges::find(logits, peak) - logits.begin()) : draw(logits, peak);
-  if (sampling_.repetition_penalty != 1 || sampling_.presence_penalty != 0 ||
-      sampling_.frequency_penalty != 0) {
-    ++uses_[token];
+  for (int draws = 1;; ++draws) {
+    const Token token = draw(logits);
+    if (!filter || filter->allows(token)) return token;
+    make_own();
+    adjusted[token] = -INFINITY;
+    if (draws != kDrawsBeforeMask) continue;
+    std::vector<std::uint32_t> mask((adjusted.size() + 31) / 32);
+    filter->fill_mask(mask);
+    for (size_t at = 0; at < adjusted.size(); ++at) {
+      adjusted[at] = mask[at / 32] >> at % 32 & 1 ? adjusted[at] : -INFINITY;
+    }
   }
-  ++position_;
-  return token;
 }
 
-Token Sampler::draw(std::span<const float> logits, float peak) const {
+Token Sampler::draw(std::span<const float> logits) const {
+  const float peak = peak_of(logits);
+  if (!std::isfinite(peak)) {
+    fail("logit_bias, the penalties and any constraint leave no token with a finite logit");
+  }
+  if (sampling_.temperature < 1e-6F)
+    return static_cast<Token>(std::ranges::find(logits, peak) - logits.begin());
+
   thread_local std::vector<float> weights;
   thread_local std::vector<Candidate> candidates;
   candidates.clear();

@@ -137,8 +137,9 @@ void Scheduler::assign_guesses() {
     if (shape_.short_rope_length > 0 && !sequence.long_rope) {
       most = std::min(most, shape_.short_rope_length - sequence.length());
     }
-    sequence.drafter.guess(sequence.tokens, successors_,
-                           sequence.rows == 1 && sequence.pending() == 1 ? most : 0);
+    if (sequence.rows != 1 || sequence.pending() != 1) most = 0;
+    sequence.drafter.guess(sequence.tokens, most > 0 ? sequence.job->expected(most) : std::vector<Token>(),
+                           successors_, most);
     expected_tokens += sequence.rows > 0 ? 1 : 0;
   }
   // With a state, a wrong guess also costs the rows before it a second time.

@@ -11,23 +11,34 @@ json::object read_beside(const Checkpoint& checkpoint, const std::filesystem::pa
   return checkpoint.format == Format::kSafetensors && exists(path) ? read_json_object(path) : json::object();
 }
 
-std::string read_chat_template(const Checkpoint& checkpoint) {
+namespace {
+
+std::string read_template(const Checkpoint& checkpoint, const std::string& name) {
+  const bool is_default = name == "default";
   if (checkpoint.format == Format::kGguf) {
-    return get_or<std::string>(checkpoint.settings, "tokenizer.chat_template", "");
+    return get_or<std::string>(checkpoint.settings,
+                               "tokenizer.chat_template" + (is_default ? "" : "." + name), "");
   }
-  if (const auto path = checkpoint.path / "chat_template.jinja"; exists(path)) return read_text_file(path);
-  for (const char* name : {"tokenizer_config.json", "chat_template.json"}) {
-    const json::object config = read_beside(checkpoint, name);
+  const auto path =
+      checkpoint.path / (is_default ? "chat_template.jinja" : "additional_chat_templates/" + name + ".jinja");
+  if (exists(path)) return read_text_file(path);
+  for (const char* file : {"tokenizer_config.json", "chat_template.json"}) {
+    const json::object config = read_beside(checkpoint, file);
     const json::value* templates = find(config, "chat_template");
     if (!templates) continue;
-    if (!templates->is_array()) return get<std::string>(config, "chat_template");
+    if (!templates->is_array()) return is_default ? get<std::string>(config, "chat_template") : "";
     for (const json::value& entry : templates->get_array()) {
       const json::object& named = as_object(entry, "chat_template");
-      if (get<std::string>(named, "name") == "default") return get<std::string>(named, "template");
+      if (get<std::string>(named, "name") == name) return get<std::string>(named, "template");
     }
   }
   return {};
 }
+
+}  // namespace
+
+std::string read_chat_template(const Checkpoint& checkpoint) { return read_template(checkpoint, "default"); }
+std::string read_tool_template(const Checkpoint& checkpoint) { return read_template(checkpoint, "tool_use"); }
 
 GenerationOptions read_sampling_defaults(const Checkpoint& checkpoint) {
   const bool gguf = checkpoint.format == Format::kGguf;

@@ -15,6 +15,8 @@ json::object read_beside(const Checkpoint& checkpoint, const std::filesystem::pa
 
 // Empty if the model has none.
 std::string read_chat_template(const Checkpoint& checkpoint);
+// The one for requests with tools. Empty if the model has no other.
+std::string read_tool_template(const Checkpoint& checkpoint);
 
 // From the model's files if they name any sampling option, otherwise temperature 0.7 and top_p 0.9.
 GenerationOptions read_sampling_defaults(const Checkpoint& checkpoint);

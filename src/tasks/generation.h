@@ -3,12 +3,11 @@
 #include <deque>
 #include <set>
 
-#include "base/utf8.h"
 #include "engine/sampler.h"
 #include "rushlight/options.h"
-#include "tasks/stop_strings.h"
+#include "tasks/chat/reply_guide.h"
+#include "tasks/chat/reply_writer.h"
 #include "tasks/watched_job.h"
-#include "text/tokenizer/pipeline.h"
 
 namespace rushlight {
 
@@ -20,13 +19,15 @@ class Generation final : public WatchedJob {
     int fork_point = 0;
     bool starts_text = false;  // A chat reply begins a text; a completion continues one.
     int dropped_messages = 0;
+    chat::ReplyFormat format;
   };
 
   // `options` are complete and checked. The tokenizer and `end_tokens` outlive the engine's calls.
-  Generation(Request request, const GenerationOptions& options, int context, const TokenPipeline& tokenizer,
-             const std::set<Token>& end_tokens);
+  Generation(Request request, const GenerationOptions& options, int context,
+             const std::shared_ptr<const TokenPipeline>& tokenizer, const std::set<Token>& end_tokens);
 
   std::optional<Token> choose(std::span<const float> logits) override;
+  std::vector<Token> expected(int most) const override { return guide_.expected(most); }
   void end(std::exception_ptr error) noexcept override;
 
   std::optional<Delta> next();
@@ -38,18 +39,15 @@ class Generation final : public WatchedJob {
   using Clock = std::chrono::steady_clock;
 
   bool has_news() const override { return !unread_.empty(); }
-  std::string text_of(Token token);
-  std::string held_text();
+  void write_rest(Delta& delta, bool ends_turn, bool whole);
   void publish(Delta delta);
 
-  const TokenPipeline& tokenizer_;
   const std::set<Token>& end_tokens_;
   Sampler sampler_;
-  StopStrings stops_;
-  Utf8Stream characters_;
+  chat::ReplyGuide guide_;
+  chat::ReplyWriter writer_;
   std::optional<int> logprobs_;
   bool ignore_eos_;
-  bool drop_space_;
   int tokens_left_;
   Clock::time_point started_ = Clock::now();
 

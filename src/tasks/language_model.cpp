@@ -3,7 +3,7 @@
 #include "base/on_exit.h"
 #include "engine/engine.h"
 #include "hub/resolve.h"
-#include "tasks/chat_prompter.h"
+#include "tasks/chat/prompter.h"
 #include "tasks/generation.h"
 #include "tasks/load_plan.h"
 
@@ -32,7 +32,7 @@ struct LanguageModel::Loaded : LoadPlan {
   Loaded(LoadPlan plan, const Checkpoint& checkpoint, const LoadOptions& options)
       : LoadPlan(std::move(plan)),
         decoder(checkpoint, *backend, options.quantize),
-        prompter(chat_template, *tokenizer),
+        prompter(chat_template, tool_template, *tokenizer),
         engine(decoder, *backend, limits),
         context(engine.longest_sequence(wanted_context)) {}
 
@@ -48,16 +48,25 @@ struct LanguageModel::Loaded : LoadPlan {
   }
 
   Generation::Request encode(const std::vector<Message>& messages, const GenerationOptions& options) const {
-    ChatPrompter::Result prompt = prompter.prompt(messages, options, context);
+    chat::Prompter::Result prompt = prompter.prompt(messages, options, context);
     const int fork_point = prompter.end_of_messages(prompt);
-    return {std::move(prompt.tokens), fork_point, true, prompt.dropped_messages};
+    return {std::move(prompt.tokens), fork_point, true, prompt.dropped_messages,
+            prompter.format(prompt.text, options)};
   }
 
-  Generation::Request encode(const Prompt& prompt, const GenerationOptions&) const {
+  Generation::Request encode(const Prompt& prompt, const GenerationOptions& options) const {
     const auto* text = std::get_if<std::string>(&prompt);
     std::vector<Token> tokens = text ? tokenizer->encode(*text, true) : std::get<std::vector<Token>>(prompt);
     const int fork_point = static_cast<int>(tokens.size()) - 1;
-    return {std::move(tokens), fork_point};
+    const bool has_tools = chat::ToolOffer(options).given;
+    if (!options.as_chat.value_or(has_tools || options.thinking_budget)) {
+      if (has_tools) fail("a completion with tools cannot have as_chat off");
+      return {std::move(tokens), fork_point};
+    }
+    constexpr size_t kEndTokens = 32;
+    const std::string end =
+        text ? *text : tokenizer->decode(std::span(tokens).last(std::min(tokens.size(), kEndTokens)), false);
+    return {std::move(tokens), fork_point, true, 0, prompter.format(MarkedText::trusted(end), options)};
   }
 
   std::shared_ptr<Generation> prepare(const Request& given) const {
@@ -65,11 +74,11 @@ struct LanguageModel::Loaded : LoadPlan {
     Generation::Request request =
         std::visit([&](const auto& input) { return encode(input, options); }, given.input);
     check_prompt(request.prompt, 1);
-    return std::make_shared<Generation>(std::move(request), options, context, *tokenizer, end_tokens);
+    return std::make_shared<Generation>(std::move(request), options, context, tokenizer, end_tokens);
   }
 
   Decoder decoder;
-  ChatPrompter prompter;
+  chat::Prompter prompter;
   Engine engine;  // After all that its thread uses.
   int context;
 };

@@ -118,7 +118,10 @@ void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
   limits = limits_for(info, budget, options);
 
   settle_tokenizer(checkpoint, info.vocabulary_size);
-  if (chat_template.empty()) chat_template = read_chat_template(checkpoint);
+  if (chat_template.empty()) {
+    chat_template = read_chat_template(checkpoint);
+    tool_template = read_tool_template(checkpoint);
+  }
   end_tokens = read_end_tokens(checkpoint, *tokenizer);
   defaults = with_defaults(options.defaults, read_sampling_defaults(checkpoint));
   complete({});

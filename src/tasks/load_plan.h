@@ -49,6 +49,7 @@ struct LoadPlan : LoadBasis {
   int wanted_context = 0;
   Scheduler::Limits limits;
   std::string chat_template;
+  std::string tool_template;  // Some models have another for requests with tools.
   std::set<Token> end_tokens;
   GenerationOptions defaults;
 };

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/thread_pool.h"
 #include "base/utf8.h"
+#include "tasks/chat/reply_rules.h"
 
 namespace rushlight {
 namespace {
@@ -130,9 +131,25 @@ std::string format_bytes(std::uint64_t bytes) {
   return value >= 1e6 ? fmt::format("{:.1f} MB", value / 1e6) : fmt::format("{:.1f} kB", value / 1e3);
 }
 
-GenerationOptions with_defaults(GenerationOptions options, const GenerationOptions& defaults) {
+GenerationOptions with_defaults(GenerationOptions options, GenerationOptions defaults) {
+  if (options.json_schema || options.regex || options.choices) {
+    defaults.json_schema.reset();
+    defaults.regex.reset();
+    defaults.choices.reset();
+  }
+  if (options.chat_template_kwargs) {
+    json::object variables = parse_json_object(options.chat_template_kwargs->text, "chat_template_kwargs");
+    if (variables.contains("enable_thinking")) defaults.enable_thinking.reset();
+    if (defaults.chat_template_kwargs) {
+      for (const auto& [key, value] :
+           parse_json_object(defaults.chat_template_kwargs->text, "chat_template_kwargs")) {
+        variables.emplace(key, value);
+      }
+      options.chat_template_kwargs = Json{to_json_text(variables)};
+    }
+  }
   GenerationOptions::for_each([&](const char*, auto member, const char*) {
-    if (!(options.*member)) options.*member = defaults.*member;
+    if (!(options.*member)) options.*member = std::move(defaults.*member);
   });
   return options;
 }
@@ -153,10 +170,8 @@ void GenerationOptions::check() const {
   check_range("repetition_penalty", repetition_penalty, 0.01F, 100.0F);
   check_range("presence_penalty", presence_penalty, -100.0F, 100.0F);
   check_range("frequency_penalty", frequency_penalty, -100.0F, 100.0F);
-  if (repetition_window || json_schema || regex || choices || tools || tool_choice || parallel_tool_calls ||
-      thinking_budget || inline_reasoning || as_chat) {
-    fail("constraints, tools, reasoning options and repetition_window are not supported yet");
-  }
+  check_range("repetition_window", repetition_window, 0, INT_MAX);
+  check_range("thinking_budget", thinking_budget, 0, INT_MAX);
   check_range("logprobs", logprobs, 0, kMaxLogprobs);
   if (chat_template_kwargs) parse_json_object(chat_template_kwargs->text, "chat_template_kwargs");
   if (logit_bias) {
@@ -173,6 +188,7 @@ void GenerationOptions::check() const {
       require_utf8(text, "a stop string");
     }
   }
+  chat::check_enforceable(*this);
 }
 
 }  // namespace rushlight

@@ -4,7 +4,8 @@
 
 namespace rushlight {
 
-// `options`, with what they leave unset taken from `defaults`.
-GenerationOptions with_defaults(GenerationOptions options, const GenerationOptions& defaults);
+// `options`, with what they leave unset taken from `defaults`. One constraint replaces another of any
+// kind, and the template's variables are taken one by one.
+GenerationOptions with_defaults(GenerationOptions options, GenerationOptions defaults);
 
 }  // namespace rushlight

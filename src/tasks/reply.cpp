@@ -73,7 +73,11 @@ Json Reply::to_json() const {
       {"completion_tokens", usage.completion_tokens}, {"reasoning_tokens", usage.reasoning_tokens},
       {"prompt_seconds", usage.prompt_seconds},       {"completion_seconds", usage.completion_seconds}};
   fields["dropped_messages"] = dropped_messages;
-  return {to_json_text(fields)};
+  // The answer goes in as it was written, so that its numbers keep every digit, but on one line.
+  std::string value = parsed.text.empty() ? "null" : parsed.text;
+  std::erase_if(value, [](char byte) { return byte == '\n' || byte == '\r'; });
+  std::string text = to_json_text(fields);
+  return {std::move(text.insert(text.size() - 1, R"(,"parsed":)" + value))};
 }
 
 ReplyStream::ReplyStream(std::shared_ptr<Generation> generation, std::shared_ptr<const void> model)

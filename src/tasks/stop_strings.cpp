@@ -20,7 +20,7 @@ StopStrings::StopStrings(const std::vector<std::string>& stops) {
 }
 
 std::string StopStrings::push(std::string_view piece) {
-  if (stopped_) return {};
+  if (stopped()) return {};
   for (const char next : piece) {
     held_ += next;
     size_t found = 0;
@@ -29,7 +29,7 @@ std::string StopStrings::push(std::string_view piece) {
       if (matcher.matched == matcher.stop.size()) found = std::max(found, matcher.matched);
     }
     if (found > 0) {
-      stopped_ = true;
+      found_ = held_.substr(held_.size() - found);
       held_.resize(held_.size() - found);
       return finish();
     }
@@ -41,6 +41,9 @@ std::string StopStrings::push(std::string_view piece) {
   return safe;
 }
 
-std::string StopStrings::finish() { return std::exchange(held_, {}); }
+std::string StopStrings::finish() {
+  for (Matcher& matcher : matchers_) matcher.matched = 0;
+  return std::exchange(held_, {});
+}
 
 }  // namespace rushlight

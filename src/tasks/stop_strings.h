@@ -13,8 +13,9 @@ class StopStrings {
   explicit StopStrings(const std::vector<std::string>& stops);
 
   std::string push(std::string_view piece);
-  bool stopped() const { return stopped_; }
-  // What was held back, when the stream ends for another reason.
+  bool stopped() const { return !found_.empty(); }
+  const std::string& found() const { return found_; }
+  // What was held back, when the text ends for another reason. Another text may follow.
   std::string finish();
 
  private:
@@ -29,7 +30,7 @@ class StopStrings {
 
   std::vector<Matcher> matchers_;
   std::string held_;
-  bool stopped_ = false;
+  std::string found_;
 };
 
 }  // namespace rushlight

@@ -16,11 +16,33 @@ using testing::Pointwise;
 const std::vector<float> kLogits = {std::log(0.1F), std::log(0.4F), std::log(0.05F), std::log(0.3F),
                                     std::log(0.15F)};
 
-std::vector<double> frequencies(const Sampling& sampling) {
+class OnlyFrom final : public TokenFilter {
+ public:
+  explicit OnlyFrom(std::uint32_t allowed) : allowed_(allowed) {}
+
+  bool allows(Token token) const override { return allowed_ >> token & 1; }
+  void fill_mask(std::span<std::uint32_t> mask) const override {
+    mask[0] = allowed_;
+    ++masks;
+  }
+
+  mutable int masks = 0;
+
+ private:
+  std::uint32_t allowed_;
+};
+
+Token choose(Sampler& sampler, const std::vector<float>& logits, const TokenFilter* filter = nullptr) {
+  const Token token = sampler.propose(logits, filter);
+  sampler.record(token);
+  return token;
+}
+
+std::vector<double> frequencies(const Sampling& sampling, const TokenFilter* filter = nullptr) {
   constexpr int kDraws = 20000;
   Sampler sampler(sampling, {});
   std::vector<double> shares(kLogits.size());
-  for (int draw = 0; draw < kDraws; ++draw) shares[sampler.choose(kLogits)] += 1.0 / kDraws;
+  for (int draw = 0; draw < kDraws; ++draw) shares[choose(sampler, kLogits, filter)] += 1.0 / kDraws;
   return shares;
 }
 
@@ -30,7 +52,7 @@ std::vector<Token> choices(Sampling sampling, const std::vector<Token>& prompt,
                            const std::vector<float>& logits, int count) {
   Sampler sampler(std::move(sampling), prompt);
   std::vector<Token> tokens(count);
-  for (Token& token : tokens) token = sampler.choose(logits);
+  for (Token& token : tokens) token = choose(sampler, logits);
   return tokens;
 }
 
@@ -52,6 +74,31 @@ TEST(Sampler, RepetitionPenaltyCountsThePromptAndScalesEitherSign) {
   EXPECT_THAT(choices({.temperature = 0, .repetition_penalty = 2}, {0}, {4, 3, 1.75}, 3),
               ElementsAre(1, 0, 0));
   EXPECT_THAT(choices({.temperature = 0, .repetition_penalty = 2}, {0}, {-2, -3, -5}, 2), ElementsAre(1, 0));
+}
+
+TEST(Sampler, RepetitionPenaltyForgetsWhatLeavesItsWindow) {
+  const auto within = [](int window) {
+    return choices({.temperature = 0, .repetition_penalty = 2, .repetition_window = window}, {0, 1},
+                   {4, 3, 2.5}, 4);
+  };
+  EXPECT_THAT(within(0), ElementsAre(0, 0, 0, 0));
+  EXPECT_THAT(within(1), ElementsAre(0, 1, 0, 1));
+  EXPECT_THAT(within(2), ElementsAre(2, 0, 1, 2));
+}
+
+TEST(Sampler, AFilterLeavesTheOddsAmongWhatItAllows) {
+  const OnlyFrom rare(0b00101);
+  EXPECT_THAT(frequencies({}, &rare), near({0.667, 0, 0.333, 0, 0}));
+  EXPECT_THAT(frequencies({.top_k = 1}, &rare), near({1, 0, 0, 0, 0}));
+  EXPECT_GT(rare.masks, 0);
+  const OnlyFrom nothing(0);
+  EXPECT_THAT(error_of([&] { frequencies({}, &nothing); }), testing::HasSubstr("leave no token"));
+}
+
+TEST(Sampler, NeedsNoMaskWhileTheModelKeepsToTheRules) {
+  const OnlyFrom likely(0b11010);
+  EXPECT_THAT(frequencies({}, &likely), near({0, 0.471, 0, 0.353, 0.176}));
+  EXPECT_EQ(likely.masks, 0);
 }
 
 TEST(Sampler, PresenceAndFrequencyCountOnlyTheReply) {

@@ -272,9 +272,29 @@ TEST(Scheduler, GuessesAreTakenOnlyWhereRowsAreCheap) {
   EXPECT_GT(steps(50), 2 * steps(0.02));
 }
 
+TEST(Scheduler, TokensThatAJobExpectsShareSteps) {
+  // No token comes twice, so nothing else could guess them.
+  struct ForcedJob final : Job {
+    std::optional<Token> choose(std::span<const float>) override {
+      return ++last < longest ? std::optional(last) : std::nullopt;
+    }
+    std::vector<Token> expected(int most) const override { return counting(most, last + 1); }
+    void end(std::exception_ptr) noexcept override {}
+
+    Token last = 0;
+  };
+  const auto job = std::make_shared<ForcedJob>();
+  job->prompt = {0};
+  job->longest = 200;
+  Harness harness(kDense, kRoomy);
+  harness.scheduler().add(job);
+  EXPECT_LT(harness.run(), 50);
+  EXPECT_EQ(job->last, 200);
+}
+
 TEST(Drafter, GoesOnCopyingAfterAReplacedToken) {
   Drafter drafter(1);
-  drafter.guess(std::vector{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1, 2, 3, 4, 5, 6, 99}, {}, 2);
+  drafter.guess(std::vector{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1, 2, 3, 4, 5, 6, 99}, {}, {}, 2);
   ASSERT_EQ(drafter.guesses().size(), 2);
   EXPECT_EQ(drafter.guesses()[0].token, 8);
   EXPECT_EQ(drafter.guesses()[1].token, 9);
@@ -286,7 +306,7 @@ TEST(Drafter, WhatOneScopeTeachesNeverReachesAnother) {
   for (int round = 0; round < 3; ++round) teacher.observe(std::vector{5, 6, 7}, successors);
   for (const int scope : {1, 2}) {
     Drafter pupil(scope);
-    pupil.guess(std::vector{5, 6}, successors, 4);
+    pupil.guess(std::vector{5, 6}, {}, successors, 4);
     EXPECT_EQ(pupil.guesses().size(), scope == 1 ? 1 : 0);
   }
 }

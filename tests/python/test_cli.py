@@ -12,6 +12,7 @@ import pytest
 
 import rushlight as rl
 from fidelity import SMALL
+from scripted_models import Stage
 from tiny_models import build
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -47,7 +48,7 @@ def test_chat_prints_what_python_returns():
     assert "tokens/s" in err
     piped = b"\xef\xbb\xbf" + QUESTION.encode() + b"\r\n"
     document = json.loads(run("chat", SMALL, "--system", "Be brief.", "--json", *GREEDY, stdin=piped)[0])
-    assert document.keys() == vars(reply).keys()
+    assert document.keys() == {name.lstrip("_") for name in vars(reply)}
     assert (document["token_ids"], document["usage"]["prompt_tokens"]) == (
         reply.token_ids,
         reply.usage.prompt_tokens,
@@ -273,3 +274,29 @@ def test_a_reply_cannot_send_escape_sequences():
     (escape,) = rl.Tokenizer(SMALL).encode("\x1b")
     session = terminal("complete", SMALL, "-p", "Hi", "--max-tokens", "3", "--logit-bias", f"{escape}=100")
     assert session.read().startswith("␛␛␛")
+
+
+def test_reasoning_is_dimmed_and_no_part_of_the_result(tmp_path):
+    stage = Stage(tmp_path).add(["<think>", "Easy.", "</think>", "Four"])
+    stage.load()
+    out, err = run("chat", stage.folder, "-p", "Hello")
+    assert (out, err.splitlines()[0]) == ("Four\n", "Easy.")
+    assert run("chat", stage.folder, "-p", "Hello", "--inline-reasoning")[0] == "<think>Easy.</think>Four\n"
+    session = terminal("chat", str(stage.folder), "-p", "Hello")
+    assert re.match(r"\x1b\[2mEasy\.\x1b\[0m.*\nFour\r\n", session.read(), re.DOTALL)
+
+
+def test_tools_and_schemas_come_as_json_or_from_a_file(tmp_path):
+    tools = [{"name": "add", "parameters": {"properties": {"a": {"type": "integer"}}}}]
+    call = {"name": "add", "arguments": {"a": 7}}
+    stage = (
+        Stage(tmp_path).add(['{"a": 7}']).add([f"<tool_call>{json.dumps([call])}</tool_call>"], tools=tools)
+    )
+    stage.load()
+    file = tmp_path / "tools.json"
+    file.write_text(json.dumps(tools, indent=2), encoding="utf-8-sig", newline="\r\n")
+    chat = ["chat", stage.folder, "-p", "Hello"]
+    assert json.loads(run(*chat, "--tools", f"@{file}")[0]) == call
+    assert json.loads(run(*chat, "--json-schema", '{"type": "object"}', "--json")[0])["parsed"] == {"a": 7}
+    assert run(*chat, "--choices", "a, b", "--choices", "c")[0] in ("a, b\n", "c\n")
+    assert "absent.json" in run(*chat, "--tools", "@absent.json", status=2)[1]

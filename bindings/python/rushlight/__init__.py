@@ -1,6 +1,7 @@
 """Language models inside your own process."""
 
 from ._core import Error, __version__
+from .agent import AgentRun
 from .async_reply import AsyncReplyStream
 from .chat_template import ChatTemplate
 from .constraint import Constraint, Matcher
@@ -15,6 +16,7 @@ from .reply import Delta, Reply, ReplyStream, TokenLogprob, Usage
 from .tokenizer import Tokenizer
 
 __all__ = [
+    "AgentRun",
     "AsyncReplyStream",
     "CachedModel",
     "ChatTemplate",

@@ -5,7 +5,7 @@ import math
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import SupportsIndex, TypeVar
+from typing import SupportsIndex, TypeVar, get_origin
 
 from ._core import Error
 
@@ -37,11 +37,25 @@ def to_json(value: object, subject: str) -> str:
         raise Error(f"{subject} must be JSON values: {error}") from error
 
 
+def is_type(value: object) -> bool:
+    """Such as a Pydantic model, or `list[int]`."""
+    return isinstance(value, type) or get_origin(value) is not None
+
+
 def options_to_json(options: Mapping[str, object]) -> str:
     if isinstance(biases := options.get("logit_bias"), Mapping):
         # JSON has no infinity, but this becomes one as a 32-bit float.
         finite = {str(token): -1e300 if bias == -math.inf else bias for token, bias in biases.items()}
         options = {**options, "logit_bias": finite}
+    if is_type(schema := options.get("json_schema")):
+        from ._typed import schema_of
+
+        options = {**options, "json_schema": schema_of(schema)}
+    if isinstance(tools := options.get("tools"), list | tuple) and any(map(callable, tools)):
+        from ._typed import TypedFunction
+
+        described = [TypedFunction(tool).description if callable(tool) else tool for tool in tools]
+        options = {**options, "tools": described}
     return to_json(options, "the options")
 
 

@@ -59,8 +59,9 @@ class AsyncReplyStream:
     Leaving the loop early, cancelling the task, or closing or dropping the stream cancels the reply.
     """
 
-    def __init__(self, start: Callable[[], _core.ReplyStream]) -> None:
+    def __init__(self, start: Callable[[], _core.ReplyStream], answer_type: object = None) -> None:
         self._start = start
+        self._answer_type = answer_type
         self._started: Future[_core.ReplyStream] | None = None
         self._cancelled = False
         self._awaited = False
@@ -116,4 +117,4 @@ class AsyncReplyStream:
             raise
         finally:
             self._awaited = False
-        return ReplyStream(native)
+        return ReplyStream(native, self._answer_type)

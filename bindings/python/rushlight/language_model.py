@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, SupportsIndex, Unpack
 
 from . import _core
 from ._reloadable import Reloadable, Source
-from ._values import options_to_json, to_each, to_ids, to_json, to_text
+from ._values import is_type, options_to_json, to_each, to_ids, to_json, to_text
+from .agent import AgentRun, run_agent
 from .async_reply import AsyncReplyStream
 from .hub import Progress
 from .options import GenerationOptions, LoadOptions
-from .reply import Reply, ReplyStream, decode_result
+from .reply import Reply, ReplyStream, decode_reply
 from .tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class LanguageModel(Reloadable):
         **options: Unpack[LoadOptions],
     ) -> None:
         super().__init__(reference, options, progress)
+        self._default_type = schema if is_type(schema := options.get("json_schema")) else None
 
     def _load(self, source: Source, progress: Progress | None) -> None:
         self._native = _core.LanguageModel.load(source.reference, source.options, progress)
@@ -72,26 +74,34 @@ class LanguageModel(Reloadable):
         return self.chat_stream(messages, **options).finish()
 
     def chat_stream(self, messages: Messages, **options: Unpack[GenerationOptions]) -> ReplyStream:
-        return ReplyStream(self._native.chat_stream(to_json(messages, "messages"), options_to_json(options)))
+        native = self._native.chat_stream(to_json(messages, "messages"), options_to_json(options))
+        return ReplyStream(native, self._answer_type(options))
+
+    def run_agent(
+        self, messages: Messages, *, max_turns: int = 8, **options: Unpack[GenerationOptions]
+    ) -> AgentRun:
+        """Chat, running the functions in `tools` as the model calls them, for up to `max_turns` replies."""
+        return run_agent(self.chat, messages, max_turns, options)
 
     def complete(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> Reply:
         """The text that follows `prompt`, with no template."""
         return self.complete_stream(prompt, **options).finish()
 
     def complete_stream(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> ReplyStream:
-        return ReplyStream(self._native.complete_stream(self._to_prompt(prompt), options_to_json(options)))
+        native = self._native.complete_stream(self._to_prompt(prompt), options_to_json(options))
+        return ReplyStream(native, self._answer_type(options))
 
     def chat_batch(
         self, conversations: Iterable[Messages], **options: Unpack[GenerationOptions]
     ) -> list[Reply]:
         """What `chat` gives for each conversation, in order. All are checked before any starts."""
         documents = to_each(conversations, "conversations", partial(to_json, subject="messages"))
-        return list(map(decode_result, self._native.chat_batch(documents, options_to_json(options))))
+        return self._replies(self._native.chat_batch(documents, options_to_json(options)), options)
 
     def complete_batch(self, prompts: Iterable[Prompt], **options: Unpack[GenerationOptions]) -> list[Reply]:
         """What `complete` gives for each prompt, in order. All are checked before any starts."""
         checked = to_each(prompts, "prompts", self._to_prompt)
-        return list(map(decode_result, self._native.complete_batch(checked, options_to_json(options))))
+        return self._replies(self._native.complete_batch(checked, options_to_json(options)), options)
 
     async def chat_async(self, messages: Messages, **options: Unpack[GenerationOptions]) -> Reply:
         """`chat` for asyncio. Cancelling the task cancels the request."""
@@ -99,7 +109,8 @@ class LanguageModel(Reloadable):
 
     def chat_stream_async(self, messages: Messages, **options: Unpack[GenerationOptions]) -> AsyncReplyStream:
         return AsyncReplyStream(
-            partial(self._native.chat_stream, to_json(messages, "messages"), options_to_json(options))
+            partial(self._native.chat_stream, to_json(messages, "messages"), options_to_json(options)),
+            self._answer_type(options),
         )
 
     async def complete_async(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> Reply:
@@ -108,7 +119,8 @@ class LanguageModel(Reloadable):
 
     def complete_stream_async(self, prompt: Prompt, **options: Unpack[GenerationOptions]) -> AsyncReplyStream:
         return AsyncReplyStream(
-            partial(self._native.complete_stream, self._to_prompt(prompt), options_to_json(options))
+            partial(self._native.complete_stream, self._to_prompt(prompt), options_to_json(options)),
+            self._answer_type(options),
         )
 
     def render(self, messages: Messages, **options: Unpack[GenerationOptions]) -> str:
@@ -118,6 +130,15 @@ class LanguageModel(Reloadable):
     def logits(self, ids: Iterable[SupportsIndex]) -> NDArray[np.float32]:
         """[len(ids), vocabulary_size]: the logits of what follows each token."""
         return self._native.logits(to_ids(ids, self.vocabulary_size))
+
+    def _answer_type(self, options: Mapping[str, object]) -> object:
+        """A request's own constraint, of any kind, replaces the model's default."""
+        if all(options.get(name) is None for name in ("json_schema", "regex", "choices")):
+            return self._default_type
+        return schema if is_type(schema := options.get("json_schema")) else None
+
+    def _replies(self, documents: list[str], options: Mapping[str, object]) -> list[Reply]:
+        return [decode_reply(document, self._answer_type(options)) for document in documents]
 
     def _to_prompt(self, prompt: Prompt) -> str | list[int]:
         return (

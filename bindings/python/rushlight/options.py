@@ -1,8 +1,11 @@
 """The keywords that loading and running a model take. docs/options.md and docs/encoders.md describe them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, TypedDict
+
+Tool = Mapping[str, object] | Callable[..., object]
+"""In OpenAI's shape, or a function with type hints and a docstring."""
 
 
 class GenerationOptions(TypedDict, total=False):
@@ -12,6 +15,7 @@ class GenerationOptions(TypedDict, total=False):
     top_p: float | None
     min_p: float | None
     repetition_penalty: float | None
+    repetition_window: int | None
     presence_penalty: float | None
     frequency_penalty: float | None
     logit_bias: Mapping[int, float] | None
@@ -20,7 +24,16 @@ class GenerationOptions(TypedDict, total=False):
     logprobs: int | None
     ignore_eos: bool | None
     truncate: bool | None
+    json_schema: Mapping[str, object] | bool | type | None
+    regex: str | None
+    choices: Sequence[str] | None
+    tools: Sequence[Tool] | None
+    tool_choice: str | Mapping[str, object] | None
+    parallel_tool_calls: bool | None
     enable_thinking: bool | None
+    thinking_budget: int | None
+    inline_reasoning: bool | None
+    as_chat: bool | None
     chat_template_kwargs: Mapping[str, object] | None
     cache_key: str | None
 

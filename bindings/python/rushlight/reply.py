@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import _core
@@ -48,26 +48,53 @@ class Reply(Delta):
     stop_string: str | None
     usage: Usage
     dropped_messages: int
+    _parsed: Any = field(default=None, repr=False)
+
+    @property
+    def parsed(self) -> Any:
+        """The answer to `json_schema`, as an instance if that was a type. None unless the answer is whole.
+
+        If a validator of the type refuses the answer, this raises, so that the rest of a batch is not lost.
+        """
+        if isinstance(self._parsed, _core.Error):
+            raise self._parsed
+        return self._parsed
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The reply as a conversation takes it, with its reasoning and its calls."""
+        extras = {"reasoning_content": self.reasoning, "tool_calls": self.tool_calls}
+        return {"role": "assistant", "content": self.text} | {
+            key: value for key, value in extras.items() if value
+        }
 
 
-def _from_fields(fields: dict[str, Any]) -> object:
-    if "finish_reason" in fields:
-        return Reply(**fields)
-    if "prompt_tokens" in fields:
-        return Usage(**fields)
-    if "logprob" in fields:
-        return TokenLogprob(**fields)
-    return Delta(**fields) if "token_ids" in fields else fields
+def _logprobs(entries: list[dict[str, Any]]) -> list[TokenLogprob]:
+    return [TokenLogprob(entry["token_id"], entry["logprob"], _logprobs(entry["top"])) for entry in entries]
 
 
-decode_result = json.JSONDecoder(object_hook=_from_fields).decode
+def _fields(document: str) -> dict[str, Any]:
+    fields: dict[str, Any] = json.loads(document)
+    return fields | {"logprobs": _logprobs(fields["logprobs"])}
+
+
+def decode_reply(document: str, answer_type: object = None) -> Reply:
+    fields = _fields(document)
+    parsed = fields.pop("parsed")
+    if answer_type is not None and fields["finish_reason"] == "stop":
+        from ._typed import instance_of
+
+        parsed = instance_of(answer_type, parsed)
+    fields["usage"] = Usage(**fields["usage"])
+    return Reply(**fields, _parsed=parsed)
 
 
 class ReplyStream:
     """A reply as it is written: an iterator of deltas. Dropping or closing it cancels the reply."""
 
-    def __init__(self, native: _core.ReplyStream) -> None:
+    def __init__(self, native: _core.ReplyStream, answer_type: object = None) -> None:
         self._native = native
+        self._answer_type = answer_type
 
     def __iter__(self) -> "ReplyStream":
         return self
@@ -77,14 +104,12 @@ class ReplyStream:
             document = self._native.next()
         if document is None:
             raise StopIteration
-        delta: Delta = decode_result(document)
-        return delta
+        return Delta(**_fields(document))
 
     def finish(self) -> Reply:
         """Wait for the end, and return the whole reply."""
         with self._cancel_on_error():
-            reply: Reply = decode_result(self._native.finish())
-        return reply
+            return decode_reply(self._native.finish(), self._answer_type)
 
     def cancel(self) -> None:
         """End the reply within a step. Any thread may call this."""
