@@ -7,7 +7,7 @@ BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json
                   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev \
                   prometheus-cpp-dev
 TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
-LINT_PACKAGES := clang-format-19 clang-tidy-19
+LINT_PACKAGES := clang-format-19 clang-tidy-22
 RELEASE_PACKAGES := debootstrap fish iproute2 zsh
 
 PYTHON := .venv/bin/python
