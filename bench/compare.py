@@ -1,4 +1,4 @@
-"""Times Rushlight beside llama.cpp and ik_llama.cpp, and prints the tables of docs/performance.md.
+"""Times Rushlight beside llama.cpp and ik_llama.cpp, in prefill, decode, start and memory.
 
 For each figure, a short trial of every setting picks each peer's best. The engines then take turns, and
 each figure is the median of its rounds.
@@ -16,6 +16,7 @@ from engines import (
     RUSHLIGHT,
     Command,
     Peer,
+    Work,
     ik_llama_cpp,
     llama_cpp,
     rushlight_speeds,
@@ -24,14 +25,24 @@ from engines import (
 from fidelity import mean_divergence
 from models import REAL, model_file
 
-MODELS = ["SmolLM2-1.7B:Q4_K_M", "SmolLM2-1.7B:Q4_0", "SmolLM2-1.7B:Q8_0", "Qwen3-0.6B:Q4_K_M"]
-MODELS += [f"{name}:Q4_K_M" for name in ("Gemma3-1B", "Qwen3.5-0.8B", "Granite4-H-350M", "Experts-1B-A400M")]
-MODELS += ["Experts-1B-A400M:MXFP4_MOE"]
-MODELS += [
-    f"Qwen3-0.6B:{kind}"
-    for kind in ("BF16", "Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K_M", "Q5_K_M", "Q6_K", "IQ4_NL", "IQ4_XS")
+PREFILL, DECODE = Work("prefill", 512), Work("decode", 64)
+CASES = {
+    f"SmolLM2-{size}:{kind}": [PREFILL, DECODE]
+    for size in ("1.7B", "135M")
+    for kind in ("Q4_K_M", "Q4_0", "Q8_0")
+}
+CASES["SmolLM2-1.7B:Q4_K_M"] += [Work("prefill", 32)]
+CASES["SmolLM2-135M:BF16"] = [PREFILL, DECODE]
+CASES["Qwen3-0.6B:Q4_K_M"] = [
+    PREFILL,
+    DECODE,
+    Work("prefill", 32),
+    Work("prefill", 4096),
+    Work("decode", 32, 8192),
 ]
-LENGTHS = {"prefill": 512, "decode": 64}
+CASES["Qwen3-8B-6-layers:Q4_K_M"] = [PREFILL]
+CASES |= {f"{name}:Q4_K_M": [PREFILL, DECODE] for name in ("Experts-1B-A400M", "Granite4-H-350M")}
+LONG = 4096  # Tokens. Work this long is steady enough to be timed once.
 KL_LIMIT = 0.005
 
 
@@ -43,41 +54,36 @@ def table(*titles: str) -> list[str]:
     return [row(*titles), row(*["---"] * len(titles))]
 
 
-def speed_rows(
-    path: Path, every_peer: list[Peer], threads: int, rounds: int
-) -> tuple[list[list[str]], dict[str, float]]:
-    """For prefill and for decode, the cells from our speed to our share of the machine's limit."""
-    peers = [peer for peer in every_peer if peer.runs(path)]
+def speed_cells(
+    path: Path, work: Work, every_peer: list[Peer], peers: list[Peer], threads: int, rounds: int
+) -> list[str]:
+    """From our speed to our share of the machine's limit. `peers` are those that can run the model."""
+    trial = Work(
+        work.kind,
+        max(min(work.tokens, 32) if work.kind == "prefill" else 16, work.tokens // 4),
+        work.depth // 8,
+    )
     best = {
-        (peer, work): max(
-            peer.settings, key=functools.partial(peer.speed, path, threads, work=work, tokens=length // 4)
-        )
+        peer: max(peer.settings, key=functools.partial(peer.speed, path, threads, work=trial))
         for peer in peers
-        for work, length in LENGTHS.items()
     }
-    ours: list[dict[str, float]] = []
-    theirs: dict[tuple[Peer, str], list[float]] = {key: [] for key in best}
-    for _ in range(rounds):
-        ours.append(rushlight_speeds(path, threads, **LENGTHS))
-        for (peer, work), setting in reversed(best.items()):
-            theirs[peer, work].append(peer.speed(path, threads, setting, work, LENGTHS[work]))
+    ours = []
+    theirs: dict[Peer, list[float]] = {peer: [] for peer in peers}
+    for _ in range(rounds if work.tokens + work.depth < LONG else 1):
+        ours.append(rushlight_speeds(path, threads, work))
+        for peer, setting in best.items():
+            theirs[peer].append(peer.speed(path, threads, setting, work))
 
-    rows = []
-    for work in LENGTHS:
-        speed = median(run[f"{work}_tokens_per_second"] for run in ours)
-        share = median(run[f"{work}_share_of_limit"] for run in ours)
-        others = [
-            f"{median(theirs[peer, work]):.1f} (`{' '.join(best[peer, work])}`)"
-            if peer in peers
-            else "cannot run it"
-            for peer in every_peer
-        ]
-        ratio = speed / max(median(theirs[peer, work]) for peer in peers)
-        rows.append([work, f"{speed:.1f}", *others, f"**{ratio:.2f}x**", f"{share:.0%}"])
-    return rows, ours[0]
+    speed = median(run[f"{work.kind}_tokens_per_second"] for run in ours)
+    share = median(run[f"{work.kind}_share_of_limit"] for run in ours)
+    others = [
+        f"{median(theirs[peer]):.1f} (`{' '.join(best[peer])}`)" if peer in peers else "cannot run it"
+        for peer in every_peer
+    ]
+    return [f"{speed:.1f}", *others, f"**{speed / max(map(median, theirs.values())):.2f}x**", f"{share:.0%}"]
 
 
-def start_cells(path: Path, llama: Peer, threads: int, rounds: int, sizes: dict[str, float]) -> list[str]:
+def start_cells(path: Path, llama: Peer, threads: int, rounds: int) -> list[str]:
     """Launch to first token and exit, with the file in the page cache; and memory after a long prompt."""
     ours: Command = [RUSHLIGHT, "complete", path, "-t", threads, "--max-tokens", 1, "-p"]
     theirs: Command = [llama.folder / "llama-completion", "-m", path, "-t", threads, "-n", 1, "-p", "Hello"]
@@ -87,8 +93,9 @@ def start_cells(path: Path, llama: Peer, threads: int, rounds: int, sizes: dict[
         for _ in range(2 * rounds)
     ]
     seconds, llama_seconds = map(median, zip(*turns, strict=True))
-    peak = seconds_and_peak_bytes([*ours, " the" * LENGTHS["prefill"]])[1]
-    allowed = 1.1 * sizes["weight_bytes"] + 100e6 + LENGTHS["prefill"] * sizes["kv_bytes_per_token"]
+    peak = seconds_and_peak_bytes([*ours, " the" * PREFILL.tokens])[1]
+    sizes = rushlight_speeds(path, threads, Work("decode", 1))
+    allowed = 1.1 * sizes["weight_bytes"] + 100e6 + PREFILL.tokens * sizes["kv_bytes_per_token"]
     times = (seconds, llama_seconds, llama_seconds + 0.5 * path.stat().st_size / 1e9)
     return [f"{value:.2f}" for value in times] + [
         f"{value / 1e6:.0f}" for value in (sizes["weight_bytes"], peak, allowed)
@@ -99,7 +106,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-cpp", type=Path, required=True, help="the folder with its built programs")
     parser.add_argument("--ik-llama-cpp", type=Path, required=True, help="the same")
-    parser.add_argument("--models", nargs="+", default=MODELS, metavar="NAME:TYPE")
+    parser.add_argument("--models", nargs="+", default=list(CASES), metavar="NAME:TYPE")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
@@ -109,22 +116,27 @@ def main() -> int:
     # In another process, since a child's peak memory starts from that of this one.
     with ProcessPoolExecutor(1) as pool:
         files = {model: pool.submit(model_file, *model.split(":")).result() for model in arguments.models}
-    rows = {}
+    rows = []
     starts = table(
         "Model", "Start, s", "llama.cpp, s", "Allowed, s", "Weights, MB", "Peak, MB", "Allowed, MB"
     )
     for model, path in files.items():
-        rows[model], sizes = speed_rows(path, peers, arguments.threads, arguments.rounds)
-        starts.append(row(model, *start_cells(path, peers[0], arguments.threads, arguments.rounds, sizes)))
-        print(model, *rows[model], starts[-1], sep="\n  ", file=sys.stderr)
+        able = [peer for peer in peers if peer.runs(path)]
+        for work in CASES.get(model, [PREFILL, DECODE]):
+            rows.append(
+                (model, work, speed_cells(path, work, peers, able, arguments.threads, arguments.rounds))
+            )
+            print(row(model, work, *rows[-1][2]), file=sys.stderr)
+        if model.endswith("B:Q4_K_M"):
+            starts.append(row(model, *start_cells(path, peers[0], arguments.threads, arguments.rounds)))
 
     # Last, for the same reason.
     errors = {model: mean_divergence(path) for model, path in files.items() if model.split(":")[0] in REAL}
     speeds = table("Model", "Work", "Rushlight", *(peer.name for peer in peers), "Ratio", "Of limit", "KL")
-    for model in files:
-        speeds += [
-            row(model, *cells, f"{errors[model]:.4f}" if model in errors else "-") for cells in rows[model]
-        ]
+    speeds += [
+        row(model, work, *cells, f"{errors[model]:.5f}" if model in errors else "-")
+        for model, work, cells in rows
+    ]
     print(*speeds, "", *starts, sep="\n")
     return int(any(error > KL_LIMIT for error in errors.values()))
 

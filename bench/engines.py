@@ -8,6 +8,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 RUSHLIGHT = Path(__file__).resolve().parents[1] / "build" / "rushlight"
 
@@ -33,11 +34,23 @@ def seconds_and_peak_bytes(command: Command) -> tuple[float, int]:
     return time.perf_counter() - start, usage.ru_maxrss * 1024
 
 
-def rushlight_speeds(model: Path, threads: int, prefill: int, decode: int) -> dict[str, float]:
-    """Both figures from one loaded model, at its defaults."""
-    sizes: Command = ["--prefill", prefill, "--decode", decode, "--repeats", 1]
+@dataclass(frozen=True)
+class Work:
+    kind: Literal["prefill", "decode"]
+    tokens: int
+    depth: int = 0  # Tokens in the context before decoding.
+
+    def __str__(self) -> str:
+        if self.kind == "prefill":
+            return f"prefill {self.tokens:,}"
+        return f"decode at {self.depth:,}" if self.depth else "decode"
+
+
+def rushlight_speeds(model: Path, threads: int, work: Work) -> dict[str, float]:
+    sizes = {"--prefill": 1, "--decode": 1, "--depth": work.depth, f"--{work.kind}": work.tokens}
+    command: Command = [RUSHLIGHT, "bench", model, "--json", "-t", threads, "--repeats", 1]
     result: dict[str, float] = json.loads(
-        output_of([RUSHLIGHT, "bench", model, "--json", "-t", threads, *sizes])
+        output_of([*command, *(f"{flag}={size}" for flag, size in sizes.items())])
     )
     return result
 
@@ -47,17 +60,18 @@ class Peer:
     name: str
     folder: Path
     settings: tuple[Setting, ...]
+    decode_flags: str  # With {tokens} and {depth}.
 
     def runs(self, model: Path) -> bool:
         try:
-            return self.speed(model, 1, (), "decode", 1) > 0
+            return self.speed(model, 1, (), Work("decode", 1)) > 0
         except RuntimeError:
             return False
 
-    def speed(self, model: Path, threads: int, setting: Setting, work: str, tokens: int) -> float:
-        """Tokens per second of "prefill" or of "decode"."""
-        prefill, decode = (tokens, 0) if work == "prefill" else (0, tokens)
-        options: Command = ["-t", threads, "-p", prefill, "-n", decode, "-r", 1, "-o", "json", *setting]
+    def speed(self, model: Path, threads: int, setting: Setting, work: Work) -> float:
+        """In tokens per second."""
+        flags = (self.decode_flags if work.kind == "decode" else "-p {tokens} -n 0").format(**vars(work))
+        options: Command = ["-t", threads, *flags.split(), "-r", 1, "-o", "json", *setting]
         text = output_of([self.folder / "llama-bench", "-m", model, *options])
         return float(text.split('"avg_ts":')[1].split(",")[0])  # ik_llama.cpp mixes its log into the JSON.
 
@@ -68,10 +82,10 @@ def _every(**choices: list[str]) -> tuple[Setting, ...]:
 
 
 def llama_cpp(folder: Path) -> Peer:
-    return Peer("llama.cpp", folder.resolve(), _every(**{"--repack": ["1", "0"], "-fa": ["on", "off"]}))
+    settings = _every(**{"--repack": ["1", "0"], "-fa": ["on", "off"]})
+    return Peer("llama.cpp", folder.resolve(), settings, "-p 0 -n {tokens} -d {depth}")
 
 
 def ik_llama_cpp(folder: Path) -> Peer:
-    return Peer(
-        "ik_llama.cpp", folder.resolve(), _every(**{"-rtr": ["1", "0"], "-fa": ["1", "0"], "-thp": ["1"]})
-    )
+    settings = _every(**{"-rtr": ["1", "0"], "-fa": ["1", "0"], "-thp": ["1"]})
+    return Peer("ik_llama.cpp", folder.resolve(), settings, "-p 0 -n 0 -gp {depth},{tokens}")

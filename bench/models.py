@@ -17,6 +17,10 @@ SHAPES: dict[str, dict[str, Any]] = {
     "Qwen3-0.6B": dict(
         model_type="qwen3", hidden_size=1024, intermediate_size=3072, num_hidden_layers=28, head_dim=128,
         num_attention_heads=16, num_key_value_heads=8, vocab_size=151936, tie_word_embeddings=True),
+    # Six of its 36 layers and a small vocabulary, so that the file is quick to make.
+    "Qwen3-8B-6-layers": dict(
+        model_type="qwen3", hidden_size=4096, intermediate_size=12288, num_hidden_layers=6, head_dim=128,
+        num_attention_heads=32, num_key_value_heads=8, vocab_size=49152, tie_word_embeddings=True),
     "Gemma3-1B": dict(
         model_type="gemma3_text", hidden_size=1152, intermediate_size=6912, num_hidden_layers=26,
         head_dim=256, num_attention_heads=4, num_key_value_heads=1, vocab_size=262144, sliding_window=512),
