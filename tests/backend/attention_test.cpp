@@ -144,6 +144,41 @@ TEST_P(AttentionTest, TakesValuesOfAnySize) {
   }
 }
 
+// A few tokens at the end of a long sequence are divided among threads by their keys.
+TEST_P(AttentionTest, RoundsAlikeHoweverSegmentsAreDivided) {
+  constexpr int kPositions = 2 * cpu::kSegmentTokens + 20;
+  constexpr int kAsked = 40;
+  for (const int window : {0, cpu::kSegmentTokens + 10, 15}) {
+    const Attention attention = {.heads = 2,
+                                 .kv_heads = 1,
+                                 .key_size = 8,
+                                 .value_size = 8,
+                                 .scale = 1,
+                                 .window = window,
+                                 .sinks = random_vector(2, 3)};
+    Table qkv = random_table(kPositions, 32);
+    const auto last_tokens = [&](Backend& backend, int chunk) {
+      std::vector<PageTable> pages(1);
+      while (std::ssize(pages[0]) * kPageTokens < kPositions) {
+        pages[0].push_back(backend.allocate(backend.page_bytes(attention)));
+      }
+      const Rows all = qkv.rows();
+      backend.rope_store({all.columns(0, 16), all.columns(16, 8), all.columns(24, 8)}, all, attention,
+                         {.sequences = {{0, kPositions, 0, 0, pages}}});
+      Table out(kAsked, 16);
+      for (int row = 0; row < kAsked; row += chunk) {
+        const int position = kPositions - kAsked + row;
+        backend.attention(out.rows().slice(row, chunk), all.slice(position, chunk).columns(0, 16), attention,
+                          {.sequences = {{0, chunk, position, 0, pages}}}, {});
+      }
+      return out;
+    };
+    const Table together = last_tokens(*make_backend(GetParam(), 1), kAsked);
+    EXPECT_LT(together.distance_from(last_tokens(*reference_, kAsked)), 0.002) << window;
+    for (const int chunk : {1, 8}) EXPECT_TRUE(last_tokens(*backend_, chunk) == together) << window;
+  }
+}
+
 TEST_P(AttentionTest, RoundsAlikeInPrefillAndDecode) {
   const auto alone = make_backend(GetParam(), 1);
   for (const Attention& attention : variants()) {

@@ -47,6 +47,10 @@ struct NormView {
   const float* bias;
 };
 
+[[gnu::always_inline]] inline NormView view_of(const Norm& norm) {
+  return {norm.width, norm.epsilon, norm.centered, norm.weight.get(), norm.bias.get()};
+}
+
 // One KV head of consecutive tokens within a page, and the queries that read it.
 struct StoreTask {
   const Attention* attention;
@@ -60,8 +64,11 @@ struct StoreTask {
   int first_slot;
 };
 
-// The queries of a few consecutive tokens that read one KV head.
 constexpr int kMaxAttentionRows = 48;
+constexpr size_t kMaxTallyFloats = size_t{kMaxAttentionRows} * 512;  // Of all of a task's rows.
+constexpr int kSegmentTokens = 1024;
+
+// The queries of a few consecutive tokens that read one KV head.
 struct AttentionTask {
   const Attention* attention;
   HeadLayout layout;
@@ -77,6 +84,12 @@ struct AttentionTask {
   Rows out;
   // The first head's columns, which the other heads' follow. The keys' rows begin at position 0.
   RelativeScores relative;
+  int first_segment;  // Of those that the queries see.
+  int segments;
+  // With room for each segment's tally, `attend` adds up only one of them, and `merge_segments` ends the
+  // work.
+  float* tallies;
+  int own_segment;  // Counted from the first.
 };
 
 // Some of a convolution's channels, over one sequence's tokens.
@@ -110,6 +123,7 @@ struct Kernels {
                Write write);
   void (*store)(const StoreTask& task);
   void (*attend)(const AttentionTask& task);
+  void (*merge_segments)(const AttentionTask& task);
   void (*convolve)(const ConvolutionTask& task);
   void (*recur)(const RecurrenceTask& task);
   int (*probe_products)(size_t products);

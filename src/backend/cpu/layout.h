@@ -41,6 +41,7 @@ struct HeadLayout {
   size_t key_scales_at;
   size_t value_scales_at;
   size_t bytes;
+  size_t tally_floats;  // For one query's sums over a segment of keys.
 
   HeadLayout(int key_size, int value_size, int bits)
       : pairs_per_line(16 / bits),
@@ -50,7 +51,8 @@ struct HeadLayout {
         values_at(size_t{kPageTokens} / kStripRows * key_lines * kLineBytes),
         key_scales_at(values_at + size_t{kLineBytes} * value_strips * value_lines),
         value_scales_at(key_scales_at + kPageTokens * sizeof(float)),
-        bytes(value_scales_at + kPageTokens * sizeof(float)) {}
+        bytes(value_scales_at + kPageTokens * sizeof(float)),
+        tally_floats(size_t{kStripRows} * (value_strips + 1)) {}
 };
 
 }  // namespace rushlight::cpu

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "backend/cpu/kernels/pages.h"
+#include "backend/cpu/kernels/segments.h"
 
 // Attention in 16-bit integers, which multiply twice as fast as floats and are as precise as halves.
 //
-// A row meets its keys a page at a time from position 0, with a running softmax. Integer sums are exact
+// A row meets its keys a page at a time, with a running softmax in each segment. Integer sums are exact
 // and a masked key adds zero, so prefill and decode round alike.
 namespace rushlight::cpu {
 namespace {
@@ -56,37 +57,9 @@ class Attender {
         attention_(*task.attention),
         layout_(task_.layout),
         rows_(task.queries.count * task.heads),
-        query_stride_(round_up(attention_.key_size, kLanes) / 2),
-        sum_stride_(layout_.value_strips * kStripVectors) {}
-
-  void run() {
-    begin();
-    const int end = attention_.last_visible(task_.first_position + task_.queries.count - 1, task_.length) + 1;
-    for (int page = attention_.first_visible(task_.first_position) / kPageTokens; page * kPageTokens < end;
-         ++page) {
-      const int keys = smaller(kPageTokens, end - page * kPageTokens);
-      const std::byte* head = task_.pages[page] + task_.offset;
-      const std::ptrdiff_t next =
-          (page + 1) * kPageTokens < end ? task_.pages[page + 1] - task_.pages[page] : 0;
-      for (size_t at = layout_.key_scales_at; at < layout_.bytes; at += kCacheLine) {
-        __builtin_prefetch(head + next + at);
-      }
-      score(head, keys, next);
-      if (attention_.reach > 0) add_distances(page * kPageTokens, keys);
-      weigh(head, page * kPageTokens);
-      add_values(head, keys, next);
-    }
-    end_rows();
-  }
-
- private:
-  void begin() {
+        query_stride_(round_up(attention_.key_size, kLanes) / 2) {
     for (int token = 0; token < task_.queries.count; ++token) {
       prefetch_row(task_.queries[token], task_.queries.width);
-    }
-    for (int row = 0; row < kMaxAttentionRows; row += kLanes) {
-      store(peaks_ + row, splat(kLowestPeak));
-      store(page_peaks_ + row, splat(kLowestPeak));
     }
     for (int token = 0, row = 0; token < task_.queries.count; ++token) {
       prefetch_row(task_.out[token], task_.out.width);
@@ -96,13 +69,41 @@ class Attender {
         query_scales_[row] = quantize_key(query, attention_.key_size, queries_ + row * query_stride_) *
                              attention_.scale * kLog2E;
         visible_[row] = {attention_.first_visible(position), attention_.last_visible(position, task_.length)};
-        if (task_.sinks) peaks_[row] = task_.sinks[head] * kLog2E;
-        totals_[row] = Floats{task_.sinks ? 1.0F : 0.0F};
       }
     }
-    std::memset(sums_, 0, rows_ * sum_stride_ * sizeof(Floats));
   }
 
+  void add_up(int segment, Tally tally) {
+    constexpr int kSegmentPages = kSegmentTokens / kPageTokens;
+    for (int row = 0; row < kMaxAttentionRows; row += kLanes) {
+      store(peaks_ + row, splat(kLowestPeak));
+      store(page_peaks_ + row, splat(kLowestPeak));
+    }
+    std::memset(tally.data, 0, (tally.values(rows_) - tally.data) * sizeof(Floats));
+    const int end = visible_[rows_ - 1].last + 1;
+    const int first_page = visible_[0].first / kPageTokens;
+    for (int page = segment * kSegmentPages; page < (segment + 1) * kSegmentPages && page * kPageTokens < end;
+         ++page) {
+      if (page < first_page) continue;
+      const int keys = smaller(kPageTokens, end - page * kPageTokens);
+      const std::byte* head = task_.pages[page] + task_.offset;
+      const std::ptrdiff_t next =
+          (page + 1) * kPageTokens < end ? task_.pages[page + 1] - task_.pages[page] : 0;
+      for (size_t at = layout_.key_scales_at; at < layout_.bytes; at += kCacheLine) {
+        __builtin_prefetch(head + next + at);
+      }
+      score(head, keys, next);
+      if (attention_.reach > 0) add_distances(page * kPageTokens, keys);
+      weigh(head, page * kPageTokens, tally);
+      add_values(head, keys, next, tally);
+    }
+    for (int row = 0; row < rows_; ++row) {
+      tally.total(row) = sum_of_lanes(tally.total(row));
+      tally.peak(row) = splat(peaks_[row]);
+    }
+  }
+
+ private:
   void score(const std::byte* head, int keys, std::ptrdiff_t next) {
     for (int strip = 0; strip * kStripRows < keys; ++strip) {
       const std::byte* scales = head + layout_.key_scales_at + strip * kLineBytes;
@@ -146,7 +147,7 @@ class Attender {
   // Turns each row's scores into integer weights on the page's values, and updates its softmax. A value's
   // scale joins its score as a logarithm, so that one peak serves both the softmax and the rounding.
   // Each loop is short and its rows are independent, which hides their latency.
-  void weigh(const std::byte* head, int page_start) {
+  void weigh(const std::byte* head, int page_start, Tally tally) {
     Floats logarithms[kPageVectors];
     Floats inverses[kPageVectors];
     UNROLL for (int vector = 0; vector < kPageVectors; ++vector) {
@@ -186,11 +187,11 @@ class Attender {
         total = multiply_add(weight, inverses[vector], total);
         store(weights_[row] + vector * kLanes / 2, to_words(nearest(weight)));
       }
-      totals_[row] = multiply_add(total, splat(weight_scales_[row]), totals_[row] * decays_[row]);
+      tally.total(row) = multiply_add(total, splat(weight_scales_[row]), tally.total(row) * decays_[row]);
     }
   }
 
-  void add_values(const std::byte* head, int keys, std::ptrdiff_t next) {
+  void add_values(const std::byte* head, int keys, std::ptrdiff_t next, Tally tally) {
     for (int strip = 0; strip < layout_.value_strips; ++strip) {
       for_each_tile(next, [&]<int Count>(int first, std::ptrdiff_t ahead) KERNEL_LAMBDA {
         Ints products[Count][kStripVectors];
@@ -199,25 +200,12 @@ class Attender {
                                      ahead, products);
         UNROLL for (int row = 0; row < Count; ++row) {
           UNROLL for (int vector = 0; vector < kStripVectors; ++vector) {
-            Floats& sum = sums_[(first + row) * sum_stride_ + strip * kStripVectors + vector];
+            Floats& sum = tally.values(first + row)[strip * kStripVectors + vector];
             sum = multiply_add(to_floats(products[row][vector]), splat(weight_scales_[first + row]),
                                sum * decays_[first + row]);
           }
         }
       });
-    }
-  }
-
-  void end_rows() {
-    const int size = attention_.value_size;
-    for (int token = 0, row = 0; token < task_.out.count; ++token) {
-      for (int head = 0; head < task_.heads; ++head, ++row) {
-        float* out = task_.out[token] + head * size;
-        const Floats factor = 1.0F / sum_of_lanes(totals_[row]);
-        for (int at = 0; at < size; at += kLanes) {
-          store_first(out + at, sums_[row * sum_stride_ + at / kLanes] * factor, size - at);
-        }
-      }
     }
   }
 
@@ -235,15 +223,13 @@ class Attender {
   const HeadLayout& layout_;
   const int rows_;
   const int query_stride_;  // Pairs.
-  const int sum_stride_;    // Vectors.
 
   struct {
     int first;
     int last;
   } visible_[kMaxAttentionRows];  // Positions.
   float query_scales_[kMaxAttentionRows];
-  float peaks_[kMaxAttentionRows];    // The largest score so far.
-  Floats totals_[kMaxAttentionRows];  // The sum of 2^(score - peak) so far, by lanes.
+  float peaks_[kMaxAttentionRows];  // The largest score so far.
   // For the current page:
   float page_peaks_[kMaxAttentionRows];
   float decays_[kMaxAttentionRows];  // What a higher peak does to all that came before.
@@ -252,11 +238,38 @@ class Attender {
   std::int32_t weights_[kMaxAttentionRows][kPageTokens / 2];
 
   std::int32_t queries_[kMaxAttentionRows * kMaxHeadSize / 2];
-  Floats sums_[kMaxAttentionRows * kMaxHeadSize / kLanes];  // The weighted values so far.
 };
 
+inline Tally tally_at(const AttentionTask& task, float* tallies, int index) {
+  const size_t floats = task.layout.tally_floats * task.queries.count * task.heads;
+  return {reinterpret_cast<Floats*>(tallies + index * floats), task.layout.value_strips * kStripVectors};
+}
+
+template <int PairsPerLine>
+void attend_with(const AttentionTask& task) {
+  Attender<PairsPerLine> attender(task);
+  if (task.tallies)
+    return attender.add_up(task.first_segment + task.own_segment,
+                           tally_at(task, task.tallies, task.own_segment));
+  alignas(kCacheLine) float tallies[2 * kMaxTallyFloats];
+  for (int index = 0; index < task.segments; ++index) {
+    attender.add_up(task.first_segment + index, tally_at(task, tallies, smaller(index, 1)));
+    if (index > 0)
+      merge(tally_at(task, tallies, 0), tally_at(task, tallies, 1), task.queries.count * task.heads);
+  }
+  write_results(task, tally_at(task, tallies, 0));
+}
+
 inline void attend(const AttentionTask& task) {
-  task.layout.pairs_per_line == 1 ? Attender<1>(task).run() : Attender<2>(task).run();
+  task.layout.pairs_per_line == 1 ? attend_with<1>(task) : attend_with<2>(task);
+}
+
+inline void merge_segments(const AttentionTask& task) {
+  const Tally first = tally_at(task, task.tallies, 0);
+  for (int index = 1; index < task.segments; ++index) {
+    merge(first, tally_at(task, task.tallies, index), task.queries.count * task.heads);
+  }
+  write_results(task, first);
 }
 
 }  // namespace

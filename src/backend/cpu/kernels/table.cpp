@@ -31,6 +31,7 @@ extern const Kernels RUSHLIGHT_TABLE = {
     .gate = gate,
     .store = store_heads,
     .attend = attend,
+    .merge_segments = merge_segments,
     .convolve = convolve,
     .recur = recur,
     .probe_products = probe_products,
