@@ -8,7 +8,7 @@ BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json
                   prometheus-cpp-dev
 TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-22
-RELEASE_PACKAGES := debootstrap fish iproute2 zsh
+RELEASE_PACKAGES := debootstrap fish g++-aarch64-linux-gnu iproute2 qemu-user zsh
 
 PYTHON := .venv/bin/python
 CONFIGURE := cmake -B build -G Ninja --log-level=WARNING

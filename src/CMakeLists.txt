@@ -41,6 +41,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # GCC 12 warns of its own AVX-512 intrinsics' undefined operands.
   add_level(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
             -Wno-uninitialized)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_level(neon -march=armv8.2-a+dotprod)
 endif()
 
 # Plain loops over every weight at load, or every logit at each token, that the compiler should vectorize.

@@ -19,5 +19,11 @@ foreach(layer base formats hub text backend models engine tasks)
   gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST)
 endforeach()
 
-add_executable(many_callers many_callers.cpp)
-target_link_libraries(many_callers PRIVATE rushlight)
+foreach(program many_callers write_logits)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE rushlight)
+endforeach()
+
+# It replaces the thread pool, and so needs the library's own headers.
+add_executable(balance ../bench/balance.cpp)
+target_link_libraries(balance PRIVATE rushlight_tasks)

@@ -2,6 +2,9 @@
 
 #include <sched.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/auxv.h>
+#endif
 
 #include <algorithm>
 #include <fstream>
@@ -73,6 +76,18 @@ int usable_cores() {
 #endif
   return std::max(1, std::min(cores, read_cgroup_limits().cores.value_or(cores)));
 }
+
+#ifdef __aarch64__
+bool has_arm_dot_product() {
+#if defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__APPLE__)
+  return true;  // Every Arm Mac has it.
+#else
+  return false;
+#endif
+}
+#endif
 
 std::uint64_t available_memory() {
   const auto installed = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);

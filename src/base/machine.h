@@ -21,4 +21,7 @@ struct CgroupLimits {
 CgroupLimits read_cgroup_limits(const std::filesystem::path& membership = "/proc/self/cgroup",
                                 const std::filesystem::path& mount = "/sys/fs/cgroup");
 
+// Whether this Arm processor has the instructions of FEAT_DotProd.
+bool has_arm_dot_product();
+
 }  // namespace rushlight

@@ -3,11 +3,12 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/machine.h"
 
 namespace rushlight::cpu {
 
 // Each is kernels/table.cpp, compiled with other flags.
-extern const Kernels avx512_kernels, avxvnni_kernels, avx2_kernels, portable_kernels;
+extern const Kernels avx512_kernels, avxvnni_kernels, avx2_kernels, neon_kernels, portable_kernels;
 
 std::vector<const Kernels*> supported_levels() {
   std::vector<const Kernels*> levels;
@@ -22,6 +23,8 @@ std::vector<const Kernels*> supported_levels() {
     if (__builtin_cpu_supports("avxvnni")) levels.push_back(&avxvnni_kernels);
     levels.push_back(&avx2_kernels);
   }
+#elif defined(__aarch64__)
+  if (has_arm_dot_product()) levels.push_back(&neon_kernels);
 #endif
   levels.push_back(&portable_kernels);
   return levels;

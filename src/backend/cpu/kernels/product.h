@@ -8,7 +8,7 @@ namespace rushlight::cpu {
 namespace {
 
 // Up to this many tokens, codes are unpacked in registers. More share one unpacked copy in the L1 cache.
-constexpr int kDirectTokens = kRegisters / 4;
+constexpr int kDirectTokens = kLanes == 16 ? 8 : 4;
 
 template <class Scheme>
 struct ChunkScales {
@@ -114,7 +114,7 @@ KERNEL_INLINE void multiply_tile(const Codes& codes, const ChunkScales<Scheme>& 
   // Where there are registers to spare, the sums stay in them for the whole chunk.
   constexpr bool kHold = 2 * Tokens * kStripVectors + 8 <= kRegisters;
   // Where they are scarce, half of the strip is multiplied at a time.
-  constexpr int kVectors = Tokens * kStripVectors > kRegisters / 2 ? 2 : kStripVectors;
+  constexpr int kVectors = Tokens * kStripVectors > kRegisters / 2 ? kStripVectors / 2 : kStripVectors;
   Floats held[Tokens][kStripVectors];
   UNROLL for (int at = 0; kHold && at < Tokens * kStripVectors; ++at)
       held[at / kStripVectors][at % kStripVectors] = sums[at / kStripVectors][at % kStripVectors];

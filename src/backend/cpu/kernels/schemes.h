@@ -10,7 +10,7 @@ namespace {
 
 enum class Offset {
   kNone,     // weight = scale * code, with signed 16-bit codes
-  kZero,     // weight = scale * (code - zero), where zero is half the range of the unsigned codes
+  kZero,     // weight = scale * (code - zero), where zero is the middle of the codes' range
   kMinimum,  // weight = scale * code + minimum
 };
 
@@ -19,7 +19,7 @@ template <int Bits, Offset HowOffset, int GroupColumns = kBlockColumns>
 struct Scheme {
   static constexpr Offset kOffset = HowOffset;
   static constexpr bool kWide = Bits == 16;
-  static constexpr int kZero = 1 << (Bits - 1);
+  static constexpr int kZero = kSignedCodes && Bits == 8 ? 0 : 1 << (Bits - 1);
   static constexpr int kGroups = kBlockColumns / GroupColumns;
   static constexpr int kSteps = kWide ? 16 : 8;  // Lines of codes in a block.
   static constexpr int kGroupSteps = kSteps / kGroups;

@@ -61,9 +61,6 @@ struct Unpacker {
   using Chunk = PackedChunk<layout_of(Type).bytes, layout_of(Type).values, layout_of(Type).lone_scale_at>;
 };
 
-// Signed bytes as the unsigned codes of a scheme whose zero is 128.
-constexpr std::int32_t kSignBits = static_cast<std::int32_t>(0x80808080);
-
 struct Wide {
   using Scheme = cpu::Scheme<16, Offset::kNone>;
   using Chunk = PackedChunk<kWideLayout.bytes, kWideLayout.values, 0>;
@@ -75,7 +72,7 @@ struct Wide {
 
 struct Q8_0 : Unpacker<WeightType::kQ8_0, Scheme<8, Offset::kZero>> {
   KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
-    return chunk.word(block, 2 + 4 * step) ^ kSignBits;
+    return chunk.word(block, 2 + 4 * step) ^ static_cast<std::int32_t>(Scheme::kZero * 0x01010101U);
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.lone_half(group); }
 };
@@ -179,7 +176,7 @@ struct Q6_K : Unpacker<WeightType::kQ6_K, Scheme<6, Offset::kZero, 16>> {
   }
 };
 
-// A table of signed values, as the unsigned codes of a scheme whose zero is `Zero`.
+// A table of signed values, as the codes of a scheme whose zero is `Zero`.
 template <const std::int8_t (&Values)[16], int Zero>
 KERNEL_INLINE Ints look_up_codes(Ints indexes) {
   struct Table {
@@ -197,14 +194,14 @@ KERNEL_INLINE Ints look_up_codes(Ints indexes) {
 
 struct IQ4_NL : Unpacker<WeightType::kIQ4_NL, Scheme<8, Offset::kZero>> {
   KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
-    return look_up_codes<kNonLinearValues, 128>(chunk.nibbles(block, 2, step));
+    return look_up_codes<kNonLinearValues, Scheme::kZero>(chunk.nibbles(block, 2, step));
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) { return chunk.lone_half(group); }
 };
 
 struct IQ4_XS : Unpacker<WeightType::kIQ4_XS, Scheme<8, Offset::kZero>> {
   KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
-    return look_up_codes<kNonLinearValues, 128>(chunk.nibbles(0, 8 + 16 * block, step));
+    return look_up_codes<kNonLinearValues, Scheme::kZero>(chunk.nibbles(0, 8 + 16 * block, step));
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) {
     const Ints factor = chunk.of_byte(4, 4 * group, 4) | chunk.of_byte(2, 2 * group, 2) << 4;
@@ -214,7 +211,7 @@ struct IQ4_XS : Unpacker<WeightType::kIQ4_XS, Scheme<8, Offset::kZero>> {
 
 struct MXFP4 : Unpacker<WeightType::kMXFP4, Scheme<5, Offset::kZero>> {
   KERNEL_INLINE static Ints codes(Chunk chunk, size_t block, int step) {
-    return look_up_codes<kFloat4Values, 16>(chunk.nibbles(block, 1, step));
+    return look_up_codes<kFloat4Values, Scheme::kZero>(chunk.nibbles(block, 1, step));
   }
   KERNEL_INLINE static Floats scale(Chunk chunk, int group) {
     return Floats(chunk.lone_byte(group) << 23) * 0.5F;

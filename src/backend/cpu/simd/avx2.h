@@ -28,6 +28,8 @@ KERNEL_INLINE Ints look_up(const std::int8_t (&table)[16], Ints indexes) {
   return Ints(_mm256_shuffle_epi8(entries, __m256i(indexes)));
 }
 
+constexpr bool kSignedCodes = false;
+
 #ifdef __AVXVNNI__
 
 constexpr bool kNarrowPartials = false;

@@ -20,6 +20,7 @@ KERNEL_INLINE Ints look_up(const std::int8_t (&table)[16], Ints indexes) {
 }
 
 constexpr bool kNarrowPartials = false;
+constexpr bool kSignedCodes = false;
 KERNEL_INLINE Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   return Ints(_mm512_dpbusd_epi32(__m512i(partial), __m512i(codes), __m512i(inputs)));
 }

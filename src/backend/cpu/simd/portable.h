@@ -45,8 +45,10 @@ inline Ints dot_words(Ints sum, Ints a, Ints b) {
 }
 
 // Adds the four products of an unsigned and a signed byte in each lane to a partial sum. With narrow
-// partials, that sum is two 16-bit halves of two products each, and `dot_words` widens it.
+// partials, that sum is two 16-bit halves of two products each, and `dot_words` widens it. With signed
+// codes, both bytes are signed.
 constexpr bool kNarrowPartials = false;
+constexpr bool kSignedCodes = false;
 inline Ints dot_bytes(Ints partial, Ints codes, Ints inputs) {
   using Signed [[gnu::vector_size(sizeof(Ints))]] = std::int16_t;
   using Unsigned [[gnu::vector_size(sizeof(Ints))]] = std::uint16_t;

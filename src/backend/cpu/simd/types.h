@@ -18,6 +18,9 @@ namespace {
 #if defined(RUSHLIGHT_PORTABLE) || defined(__AVX512VNNI__)
 constexpr int kLanes = 16;
 constexpr int kRegisters = 32;
+#elif defined(__aarch64__)
+constexpr int kLanes = 4;
+constexpr int kRegisters = 32;
 #else
 constexpr int kLanes = 8;
 constexpr int kRegisters = 16;

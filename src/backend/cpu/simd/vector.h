@@ -11,6 +11,8 @@
 
 #if defined(RUSHLIGHT_PORTABLE)
 #include "backend/cpu/simd/portable.h"
+#elif defined(__aarch64__)
+#include "backend/cpu/simd/neon.h"
 #elif defined(__AVX512VNNI__)
 #include "backend/cpu/simd/avx512.h"
 #else
@@ -22,7 +24,7 @@ namespace {
 
 // A tile is one strip by this many tokens: what the registers hold beside the operands.
 constexpr int kStripVectors = kStripRows / kLanes;
-constexpr int kTileTokens = kRegisters == 32 ? 6 : 2;
+constexpr int kTileTokens = kLanes == 16 ? 6 : kLanes == 8 ? 2 : 3;
 
 constexpr int smaller(int a, int b) { return a < b ? a : b; }
 
@@ -30,7 +32,10 @@ constexpr int smaller(int a, int b) { return a < b ? a : b; }
 // into a tree, and spills.
 template <class Vector>
 KERNEL_INLINE void pin([[maybe_unused]] Vector& value) {
-#if !defined(RUSHLIGHT_PORTABLE)
+#if defined(RUSHLIGHT_PORTABLE)
+#elif defined(__aarch64__)
+  asm volatile("" : "+w"(value));
+#else
   asm volatile("" : "+v"(value));
 #endif
 }
@@ -96,7 +101,7 @@ KERNEL_INLINE Floats magnitude(Floats values) { return Floats(Ints(values) & 0x7
 // A count that is not a constant is put in every lane, which halves the cost of the shift on x86.
 KERNEL_INLINE Ints shift_right(Ints values, int count) {
   Ints counts = splat(count);
-#if defined(__AVX2__)
+#if defined(__x86_64__) && !defined(RUSHLIGHT_PORTABLE)
   if (!__builtin_constant_p(count)) asm("" : "+v"(counts));
 #endif
   return values >> counts;
