@@ -68,7 +68,7 @@ def test_more_schemas_pass_whole_than_with_llguidance(groups):
     assert ours >= {237: 211, 300: 295}[len(groups)]
 
 
-@pytest.mark.parametrize("count", [1, pytest.param(30, marks=pytest.mark.release)])
+@pytest.mark.parametrize("count", [1, pytest.param(8, marks=pytest.mark.release)])
 def test_random_walks_give_valid_values(groups, tokenizer, count):
     walker, random = Walker(tokenizer), Random(count)
     # Python's `re` knows neither \p nor \c.

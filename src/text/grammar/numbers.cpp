@@ -146,10 +146,11 @@ void NumberRule::forbid_multiple(const json::value& step) { forbidden_steps_.pus
 
 void NumberRule::keep_within_double_precision() {
   if (integer_ || (step_ == 1 && forbidden_steps_.empty()) || low_ == high_) return;
-  // Fifteen digits in all.
-  const int fraction_digits = forbidden_steps_.empty() ? 0 : 6;
-  if (fraction_digits > 0) require_multiple(kPowers[kFractionDigits - fraction_digits]);
-  const Decimal limit = kPowers[kFractionDigits + 15 - fraction_digits];
+  if (step_ == 1) step_ = kOne / 1'000'000;
+  // A double holds 15 digits, from the last that the step changes.
+  int last_digit = 0;
+  while (last_digit < kFractionDigits && step_ % kPowers[last_digit + 1] == 0) ++last_digit;
+  const Decimal limit = kPowers[last_digit + 15];
   low_ = std::max(low_, -limit);
   high_ = std::min(high_, limit);
 }

@@ -96,7 +96,7 @@ bool Position::advance(unsigned char byte) {
   if (is_in_string()) return read_string(byte);
   if (place_ == Place::kNumber) return read_number(byte);
   if (place_ == Place::kWord) {
-    if (byte != *word_++) return false;
+    if (static_cast<char>(byte) != *word_++) return false;
     if (!*word_) place_ = level_ ? Place::kAfterValue : Place::kEnd;
     return true;
   }
