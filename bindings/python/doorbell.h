@@ -1,12 +1,13 @@
 #pragma once
 
-#include <sys/eventfd.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <mutex>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -18,30 +19,36 @@ namespace rushlight::python {
 // tickets say which of its waits are over.
 class Doorbell {
  public:
-  Doorbell() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (descriptor_ < 0) throw Error(std::string("cannot join the event loop: ") + std::strerror(errno));
+  Doorbell() {
+    if (pipe(ends_) != 0) throw Error(std::string("cannot join the event loop: ") + std::strerror(errno));
+    for (const int end : ends_) {
+      fcntl(end, F_SETFD, FD_CLOEXEC);
+      fcntl(end, F_SETFL, O_NONBLOCK);
+    }
   }
   Doorbell(const Doorbell&) = delete;
   Doorbell& operator=(const Doorbell&) = delete;
-  ~Doorbell() { close(descriptor_); }
+  ~Doorbell() {
+    for (const int end : ends_) close(end);
+  }
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return ends_[0]; }
 
   void ring(std::uint64_t ticket) {
     const std::lock_guard lock(mutex_);
     tickets_.push_back(ticket);
-    eventfd_write(descriptor_, 1);
+    if (tickets_.size() == 1) std::ignore = write(ends_[1], "!", 1);
   }
 
   std::vector<std::uint64_t> answer() {
     const std::lock_guard lock(mutex_);
-    eventfd_t rings = 0;
-    eventfd_read(descriptor_, &rings);
+    char byte = 0;
+    std::ignore = read(ends_[0], &byte, 1);
     return std::exchange(tickets_, {});
   }
 
  private:
-  int descriptor_;
+  int ends_[2] = {};  // A pipe, which holds one byte while there are tickets.
   std::mutex mutex_;
   std::vector<std::uint64_t> tickets_;
 };
