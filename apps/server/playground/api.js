@@ -21,7 +21,10 @@ async function send(path, body, signal) {
     throw signal?.aborted ? error : new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
-  if (response.status === 401) byId("key-dialog").showModal();
+  if (response.status === 401) {
+    byId("key-button").hidden = false;
+    byId("key-dialog").showModal();
+  }
   const answer = await response.json().catch(() => null);
   throw new Error(answer?.error?.message ?? `The server answered with status ${response.status}.`);
 }

@@ -13,7 +13,8 @@ const cosine = (left, right) => dot(left, right) / Math.sqrt(dot(left, left) * d
 function heatMap(texts, vectors) {
   const heading = (scope, ...content) => Object.assign(element("th", content), { scope });
   const number = (index) => element("span.number", String(index + 1));
-  const cell = (value) => withVariable(element(value > 0.6 ? "td.hot" : "td", value.toFixed(2)), "heat", value);
+  const rounded = (value) => value.toFixed(2).replace("-0.00", "0.00");
+  const cell = (value) => withVariable(element(value > 0.6 ? "td.hot" : "td", rounded(value)), "heat", value);
   const rows = texts.map((text, row) => {
     const name = heading("row", element("div", number(row), element("span", text)));
     return element("tr", name, vectors.map((vector) => cell(cosine(vectors[row], vector))));

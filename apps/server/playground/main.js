@@ -12,6 +12,12 @@ let models = null; // Until the server has listed them.
 
 const modelsFor = (tab) => models?.filter(({ kind }) => kind === panelOf(tab).dataset.kind) ?? [];
 
+// Without its owner or folder, for which a phone has no room, unless only that tells two models apart.
+function shortName(id) {
+  const lastPart = (name) => name.split("/").findLast(Boolean);
+  return models.some((other) => other.id !== id && lastPart(other.id) === lastPart(id)) ? id : lastPart(id);
+}
+
 // The one that the address names, or else the first that has a model.
 function currentTab() {
   const named = tabs.find((tab) => location.hash === `#/${panelOf(tab).id}`);
@@ -26,7 +32,8 @@ function show() {
     panelOf(tab).hidden = tab !== current;
   }
   const { kind, example } = panelOf(current).dataset;
-  const offered = modelsFor(current).map(({ id }) => new Option(id, id, false, id === chosenModels.get(kind)));
+  const option = ({ id }) => new Option(shortName(id), id, false, id === chosenModels.get(kind));
+  const offered = modelsFor(current).map(option);
   byId("model").replaceChildren(...offered);
   byId("model").hidden = !offered.length;
   byId("no-model").hidden = !models || offered.length > 0;
