@@ -53,6 +53,7 @@ format: python-packages
 bench: test-build
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/compare.py $(PEERS)
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/serving.py $(PEERS)
+	PYTHONPATH=build/python:tests/python $(PYTHON) bench/server.py $(PEERS)
 
 test-build: python-packages
 	@$(CONFIGURE) -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
