@@ -14,6 +14,7 @@ struct EmbedOptions : LengthOptions {
   std::optional<int> dimensions;           // Keeps the leading values, before normalizing.
   std::optional<bool> normalize;
   std::optional<Pooling> pooling;
+  bool project = true;  // If not set, the pooled vector skips the model's Dense layers and its shortening.
 
   // From an object with the names of the fields. Any other name is an error.
   static EmbedOptions from_json(const Json& object);

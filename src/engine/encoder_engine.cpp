@@ -80,8 +80,7 @@ class EncoderEngine::Runner final : StepThread::Work {
       for (const auto& call : calls_) {
         if (call->dropped || call->started == call->inputs.size()) continue;
         const EncoderInput& input = call->inputs[call->started];
-        if (tokens > 0 &&
-            (tokens + input.tokens.size() > kStepTokens || input.pooling != inputs_[0]->pooling)) {
+        if (tokens > 0 && (tokens + input.tokens.size() > kStepTokens || !input.may_run_with(*inputs_[0]))) {
           continue;
         }
         inputs_.push_back(&input);

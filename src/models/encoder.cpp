@@ -147,6 +147,7 @@ std::optional<Rows> Encoder::forward(std::span<const EncoderInput* const> inputs
     rows = step_.scratch(width()).slice(0, static_cast<int>(inputs.size()));
     step_.ops.pool(rows, *hidden, pooled_);
     if (head_ == EncoderHead::kSequence && inputs[0]->pooling) stages = stages.last(1);
+    if (!inputs[0]->projects) stages = {};
   } else if (head_ == EncoderHead::kNone) {
     stages = {};
   }

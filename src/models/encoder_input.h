@@ -39,6 +39,11 @@ struct EncoderInput {
   // With a sequence head: none is the model's own way, and otherwise the pooler is left out.
   std::optional<Pooling> pooling;
   int first_pooled = 0;  // A mean leaves out the tokens before this one.
+  bool projects = true;  // Through the dense layers.
+
+  bool may_run_with(const EncoderInput& other) const {
+    return pooling == other.pooling && projects == other.projects;
+  }
 };
 
 }  // namespace rushlight

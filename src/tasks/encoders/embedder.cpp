@@ -39,13 +39,14 @@ void normalize(std::span<float> vector) {
 // `work` lacks only its `deliver`. Pooling starts at `first_pooled`, if a text goes on that far.
 Embeddings pool(Loaded& model, EncoderWork work, size_t first_pooled, const EmbedOptions& options,
                 const Poll& poll) {
-  const int most = model.outline.outputs;
-  const int dimensions = options.dimensions.value_or(model.dimensions());
+  const int most = options.project ? model.outline.outputs : model.outline.width;
+  const int dimensions = options.dimensions.value_or(options.project ? model.dimensions() : most);
   if (dimensions < 1 || dimensions > most) fail("dimensions must be from 1 to {}, not {}", most, dimensions);
   work.prepare = [&, prepare = std::move(work.prepare)](size_t index) {
     Prepared text = prepare(index);
     EncoderInput& input = text.windows[0];
     input.pooling = options.pooling.value_or(model.recipe.pooling);
+    input.projects = options.project;
     input.first_pooled = static_cast<int>(std::min(first_pooled, input.tokens.size() - 1));
     return text;
   };

@@ -61,6 +61,7 @@ EmbedOptions EmbedOptions::from_json(const Json& object) {
   reader.take("dimensions", options.dimensions);
   reader.take("normalize", options.normalize);
   reader.take("pooling", options.pooling);
+  reader.take("project", options.project);
   reader.refuse_rest("embedding");
   return options;
 }
