@@ -2,6 +2,9 @@
 
 namespace rushlight {
 
+// The cores that this process may use: the smaller of its affinity mask and its cgroup's quota.
+int usable_cores();
+
 // The ceilings that bound a model's speed here: prefill by arithmetic, and decode by memory.
 struct MachineLimits {
   double int8_products_per_second = 0;

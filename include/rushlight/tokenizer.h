@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,6 +51,16 @@ class Tokenizer {
   std::string_view spelling(Token id) const;
   // The bytes that it adds in the middle of a text, such as " the". They may be part of a character.
   std::string_view piece(Token id) const;
+  std::optional<Token> find(std::string_view spelling) const;
+  // Whether a token was added to the vocabulary that the subword model learned.
+  bool is_added(Token id) const;
+  // "bos_token", "eos_token", "pad_token" and whichever others the files declare.
+  const std::map<std::string, Token>& named_tokens() const;
+  // How many special tokens `encode` puts before a text.
+  size_t leading_special_tokens() const;
+  // An object with the "padding" and "truncation" of a tokenizer.json that has them. `encode` applies
+  // neither.
+  Json stored_settings() const;
 
  private:
   friend class Constraint;

@@ -4,10 +4,9 @@
 #include <filesystem>
 #include <optional>
 
-namespace rushlight {
+#include "rushlight/machine.h"
 
-// The cores that this process may use: the smaller of its affinity mask and its cgroup's quota.
-int usable_cores();
+namespace rushlight {
 
 // Bytes that this process could still fill without swapping or passing its cgroup's limit.
 std::uint64_t available_memory();

@@ -29,6 +29,7 @@ struct Blueprint {
   std::shared_ptr<const json::array> merges;
   std::map<Token, AddedToken> added_tokens;
   std::map<std::string, Token> named_tokens;
+  json::object stored_settings;  // "padding" and "truncation", which are the caller's to apply.
 
   // Puts a token in the vocabulary if it is new: at `id` if that is free, else at the end.
   Token intern(std::string_view spelling, std::optional<Token> id = std::nullopt);

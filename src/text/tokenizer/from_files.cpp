@@ -61,6 +61,9 @@ Blueprint read_tokenizer_json(const fs::path& path) {
   for (const std::string_view stage : {"normalizer", "pre_tokenizer", "post_processor", "decoder"}) {
     if (const json::value* steps = find(root, stage)) blueprint.description[stage] = *steps;
   }
+  for (const std::string_view key : {"padding", "truncation"}) {
+    if (const json::value* setting = find(root, key)) blueprint.stored_settings[key] = *setting;
+  }
   json::object& settings = blueprint.description["model"].emplace_object();
   settings["type"] = model_type_of(model);
   for (const auto& [key, value] : model) {

@@ -35,6 +35,7 @@ TokenPipeline::TokenPipeline(tokenization::Blueprint blueprint)
     : serial_number_(++pipelines_made),
       vocabulary_(std::move(blueprint.vocabulary)),
       named_tokens_(std::move(blueprint.named_tokens)),
+      stored_settings_(std::move(blueprint.stored_settings)),
       normalizer_(blueprint.description),
       raw_tokens_(blueprint.added_tokens, vocabulary_, nullptr),
       normalized_tokens_(blueprint.added_tokens, vocabulary_, &normalizer_),

@@ -66,6 +66,9 @@ class TokenPipeline {
   std::optional<Token> find(std::string_view spelling) const { return vocabulary_.find(spelling); }
   // "bos_token", "eos_token", "unk_token" and whichever others the files name.
   const std::map<std::string, Token>& named_tokens() const { return named_tokens_; }
+  bool is_added(Token id) const { return !vocabulary_.is_learned(checked(id)); }
+  size_t leading_special_tokens() const { return post_processor_.before().size(); }
+  const json::object& stored_settings() const { return stored_settings_; }
 
  private:
   class Encoding;
@@ -79,6 +82,7 @@ class TokenPipeline {
   std::uint32_t serial_number_;  // Tells this tokenizer's words from others' in the cache.
   tokenization::Vocabulary vocabulary_;
   std::map<std::string, Token> named_tokens_;
+  json::object stored_settings_;
   tokenization::Normalizer normalizer_;
   tokenization::AddedTokenFinder raw_tokens_;
   tokenization::AddedTokenFinder normalized_tokens_;

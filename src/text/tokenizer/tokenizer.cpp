@@ -35,4 +35,14 @@ std::string_view Tokenizer::spelling(Token id) const { return pipeline_->spellin
 
 std::string_view Tokenizer::piece(Token id) const { return pipeline_->piece(id); }
 
+std::optional<Token> Tokenizer::find(std::string_view spelling) const { return pipeline_->find(spelling); }
+
+bool Tokenizer::is_added(Token id) const { return pipeline_->is_added(id); }
+
+const std::map<std::string, Token>& Tokenizer::named_tokens() const { return pipeline_->named_tokens(); }
+
+size_t Tokenizer::leading_special_tokens() const { return pipeline_->leading_special_tokens(); }
+
+Json Tokenizer::stored_settings() const { return {to_json_text(pipeline_->stored_settings())}; }
+
 }  // namespace rushlight
