@@ -7,8 +7,9 @@ BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json
                   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev \
                   prometheus-cpp-dev
 TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
-LINT_PACKAGES := clang-format-19 clang-tidy-22
 RELEASE_PACKAGES := debootstrap fish g++-aarch64-linux-gnu iproute2 qemu-user zsh
+RUBY_PACKAGES := ruby ruby-bundler ruby-dev ruby-rspec
+LINT_PACKAGES := clang-format-19 clang-tidy-22 rubocop
 
 PYTHON := .venv/bin/python
 CONFIGURE := cmake -B build -G Ninja --log-level=WARNING
@@ -29,6 +30,7 @@ chat: all
 test: test-build
 	ctest --test-dir build --output-on-failure --no-tests=error --progress
 	$(PYTHON) -m pytest
+	rspec
 
 test-release: test-build
 	@tools/install-packages.sh $(RELEASE_PACKAGES)
@@ -41,6 +43,7 @@ lint: test-build
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
+	rubocop
 	$(PYTHON) tools/tidy.py
 
 format: python-packages
@@ -48,15 +51,17 @@ format: python-packages
 	clang-format-19 -i $$(git ls-files --cached --others --exclude-standard '*.h' '*.cpp')
 	$(PYTHON) -m ruff check --select I --fix --quiet
 	$(PYTHON) -m ruff format --quiet
+	rubocop --autocorrect --format quiet
 
 # PEERS names the folders with the peers' programs: make bench PEERS="--llama-cpp DIR --ik-llama-cpp DIR"
 bench: test-build
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/compare.py $(PEERS)
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/serving.py $(PEERS)
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/server.py $(PEERS)
+	ruby -I build/ruby -I bindings/ruby/lib bench/ruby_overhead.rb
 
 test-build: python-packages
-	@$(CONFIGURE) -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
+	@$(CONFIGURE) -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_RUBY=ON -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 	cmake --build build
 
 packages:
@@ -67,7 +72,7 @@ venv: packages
 	@test -x $(PYTHON) || python3 -m venv .venv
 
 python-packages: venv
-	@tools/install-packages.sh $(TEST_PACKAGES)
+	@tools/install-packages.sh $(TEST_PACKAGES) $(RUBY_PACKAGES)
 	@$(call pip_install,tests/requirements.txt)
 
 clean:

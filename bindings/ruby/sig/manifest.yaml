@@ -1,0 +1,5 @@
+dependencies:
+  - name: logger
+  - name: monitor
+  - name: pathname
+  - name: set
