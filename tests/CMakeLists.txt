@@ -27,3 +27,6 @@ endforeach()
 # It replaces the thread pool, and so needs the library's own headers.
 add_executable(balance ../bench/balance.cpp)
 target_link_libraries(balance PRIVATE rushlight_tasks)
+
+add_executable(api_timer ../bench/api_timer.cpp)
+target_link_libraries(api_timer PRIVATE rushlight)
