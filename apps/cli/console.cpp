@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 namespace rushlight::cli {
@@ -56,6 +57,16 @@ void print_note(std::string_view text) {
 }
 
 void print_error(std::string_view text) { write_to(stderr, fmt::format("rushlight: {}\n", text)); }
+
+bool shows_colours() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) && !(refusal && *refusal);
+}
+
+void print_coloured(std::string_view text, size_t colour) {
+  constexpr int kCodes[] = {36, 33, 35, 32, 34, 31};
+  fmt::print("\033[1;{}m{}\033[0m", kCodes[colour % std::size(kCodes)], printable(text));
+}
 
 InterruptWatch::InterruptWatch() {
   interrupt_seen = 0;

@@ -15,6 +15,11 @@ void print_aside(std::string_view text);
 void print_note(std::string_view text);
 void print_error(std::string_view text);
 
+// Whether results go to a terminal, and NO_COLOR is not set.
+bool shows_colours();
+// Part of a result, in one of a few colours that repeat.
+void print_coloured(std::string_view text, size_t colour);
+
 std::string printable(std::string_view text);
 
 // Thrown when a command finds that it was called wrongly.

@@ -32,6 +32,9 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& flag,
 void add_load_options(CLI::App& command, LoadOptions& options);
 void add_generation_options(CLI::App& command, GenerationOptions& options);
 
+// embed, rerank, classify and ner.
+void declare_encoder_commands(CLI::App& app, Arguments& arguments);
+
 // Makes every numeric option of a command plain decimal.
 void require_decimals(CLI::App& command);
 

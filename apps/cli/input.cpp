@@ -13,11 +13,6 @@
 #include "rushlight/error.h"
 
 namespace rushlight::cli {
-namespace {
-
-constexpr size_t kMaxBytes = 100'000'000;
-
-}  // namespace
 
 std::string read_bytes(const std::string& path) {
   const std::string name = path == "-" ? "standard input" : path;
@@ -28,8 +23,8 @@ std::string read_bytes(const std::string& path) {
   char buffer[1 << 16];
   while (file && !std::feof(file) && !std::ferror(file)) {
     bytes.append(buffer, std::fread(buffer, 1, sizeof buffer, file));
-    if (bytes.size() > kMaxBytes) {
-      throw Error(fmt::format("{} is past the limit of {} bytes", name, kMaxBytes));
+    if (bytes.size() > kMaxInputBytes) {
+      throw Error(fmt::format("{} is past the limit of {} bytes", name, kMaxInputBytes));
     }
   }
   if (!file || std::ferror(file)) throw Error(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
@@ -37,7 +32,6 @@ std::string read_bytes(const std::string& path) {
 }
 
 std::string read_text(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string text = boost::replace_all_copy(read_bytes(path), "\r\n", "\n");
   return text.erase(0, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace rushlight::cli {
+
+constexpr size_t kMaxInputBytes = 100'000'000;  // Of anything that is held whole.
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // The contents of a file, or of standard input for "-".
 std::string read_bytes(const std::string& path);

@@ -1,15 +1,14 @@
 #include "json_lines.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <cstdio>
 
 #include "console.h"
 #include "input.h"
+#include "progress_bar.h"
 #include "rushlight/language_model.h"
 
 namespace rushlight::cli {
@@ -102,7 +101,7 @@ std::string result_of(const Line& line, const Reply& reply) {
   return object + "\n";
 }
 
-// Counts replies on standard error: in place on a terminal, and otherwise in a line every few seconds.
+// Counts replies on standard error.
 class Tally {
  public:
   explicit Tally(size_t total) : total_(total) {}
@@ -113,28 +112,19 @@ class Tally {
   }
 
   void show_when_due() {
-    if (Clock::now() - shown_ < std::chrono::milliseconds(in_place_ ? 250 : 5000)) return;
-    show();
+    if (status_.due()) show();
   }
 
   void show() {
-    const bool again = shown_ != started_;
-    shown_ = Clock::now();
-    if (in_place_ && again) std::fputs("\033[A\033[K", stderr);
-    const double seconds = std::chrono::duration<double>(shown_ - started_).count();
-    print_note(fmt::format("{} of {} replies, {} tokens, {:.1f} tokens/s", done_, total_, tokens_,
-                           static_cast<double>(tokens_) / seconds));
+    status_.show(fmt::format("{} of {} replies, {} tokens, {:.1f} tokens/s", done_, total_, tokens_,
+                             static_cast<double>(tokens_) / status_.seconds()));
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   size_t total_;
   size_t done_ = 0;
   size_t tokens_ = 0;
-  bool in_place_ = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
-  Clock::time_point started_ = Clock::now();
-  Clock::time_point shown_ = started_;
+  StatusLine status_;
 };
 
 }  // namespace

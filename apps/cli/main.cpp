@@ -36,6 +36,8 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add_model(complete);
   add_option(complete, "-p,--prompt", arguments.prompt, "The text to continue");
 
+  declare_encoder_commands(app, arguments);
+
   CLI::App& tokenize = command("tokenize", "Print a text's token ids", run_tokenize);
   add_model(tokenize);
   tokenize.add_option("file", arguments.file, "By default, standard input");

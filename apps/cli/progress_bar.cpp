@@ -53,4 +53,18 @@ class ProgressBar {
 
 ProgressCallback progress_bar() { return ProgressBar(); }
 
+StatusLine::StatusLine() : in_place_(isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO)) {}
+
+bool StatusLine::due() const {
+  return Clock::now() - shown_ >= std::chrono::milliseconds(in_place_ ? 250 : 5000);
+}
+
+void StatusLine::show(std::string_view text) {
+  if (in_place_ && shown_ != started_) std::fputs("\033[A\033[K", stderr);
+  shown_ = Clock::now();
+  print_note(text);
+}
+
+double StatusLine::seconds() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
+
 }  // namespace rushlight::cli

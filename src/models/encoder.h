@@ -16,7 +16,7 @@ class Encoder {
   int outputs() const { return stages_.empty() ? width() : stages_.back().linear.outputs(); }
   int rows_for(const EncoderInput& input) const;
 
-  // The inputs' rows end to end, on the host, until the next call. They must all ask for the same pooling.
+  // The inputs' rows end to end, on the host, until the next call. Each `may_run_with` the others.
   // It asks `wanted` between layers, and gives up with no result if that says no.
   std::optional<Rows> forward(std::span<const EncoderInput* const> inputs,
                               const std::function<bool()>& wanted);

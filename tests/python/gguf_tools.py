@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pytest
@@ -58,14 +58,16 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
     return target
 
 
-def convert(folder: Path, outtype: str = "f32", pre_tokenizer: str | None = None) -> Path:
+def convert(
+    folder: Path, outtype: str = "f32", pre_tokenizer: str | None = None, options: Sequence[str] = ()
+) -> Path:
     """A transformers checkpoint as GGUF, with `outtype` one of f32, f16, bf16 and q8_0.
 
     The converter recognizes published BPE tokenizers only; `pre_tokenizer` names the kind of any other.
     """
 
     def make(target: Path) -> None:
-        arguments = [str(folder.resolve()), "--outtype", outtype, "--outfile", str(target)]
+        arguments = [str(folder.resolve()), "--outtype", outtype, "--outfile", str(target), *options]
         settings = json.loads((folder / "config.json").read_text())
         if settings["model_type"] == "qwen3_5_text" and "mtp_num_hidden_layers" not in settings:
             arguments.append("--no-mtp")  # transformers saves no draft layer, and the converter must be told.
@@ -76,7 +78,7 @@ def convert(folder: Path, outtype: str = "f32", pre_tokenizer: str | None = None
         if failure := json.loads(reply) if reply else "the converter's process ended":
             raise RuntimeError(f"cannot convert {folder}: {failure}")
 
-    key = fingerprint(folder, CONVERTER_RELEASE, pre_tokenizer or "")
+    key = fingerprint(folder, CONVERTER_RELEASE, pre_tokenizer or "", *options)
     return cached(f"{folder.name}-{key}-{outtype}.gguf", make)
 
 

@@ -72,6 +72,7 @@ class EmbedOptions(LengthOptions, total=False):
     prompt: str | None
     dimensions: int | None
     normalize: bool | None
+    project: bool | None
     pooling: Pooling | None
 
 

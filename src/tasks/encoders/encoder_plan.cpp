@@ -18,6 +18,7 @@ const LoadOptions& without_generation(const LoadOptions& options) {
   refuse("quantize=q4", options.quantize == Quantize::kQ4);
   refuse("chat_template", !options.chat_template.empty());
   refuse("prefix_cache", !options.prefix_cache);
+  refuse("prefix_memory", options.prefix_memory.has_value());
   refuse("draft", !options.draft);
   GenerationOptions::for_each([&](const char* name, auto member, const char*) {
     refuse(name, (options.defaults.*member).has_value());

@@ -32,6 +32,13 @@ std::vector<LocatedToken> locate_in_pieces(const TokenPipeline& tokenizer, std::
   return tokens;
 }
 
+// A text that fits is read whole. A longer one is read in half windows, because taggers are trained on
+// sentences and miss names at the late positions that they have seldom seen.
+size_t window_size(size_t tokens, size_t room) {
+  constexpr size_t kLeastTokens = 256;
+  return tokens <= room ? room : std::min(room, std::max(room / 2, kLeastTokens));
+}
+
 // What becomes of each text's tokens. They come in order, each from the window in which it is most central.
 struct TokenSink {
   std::function<void(size_t index)> begin;
@@ -62,7 +69,8 @@ class Tagging {
   Prepared prepare(size_t index) {
     State& state = *(states_[index] = std::make_unique<State>());
     state.tokens = locate_in_pieces(*model_.tokenizer, texts_[index]);
-    state.windows = windows_over(state.tokens.size(), model_.limit({}).room_beside(model_.special_tokens()));
+    const size_t room = model_.limit({}).room_beside(model_.special_tokens());
+    state.windows = windows_over(state.tokens.size(), window_size(state.tokens.size(), room));
     std::vector<Token> ids(state.tokens.size());
     std::ranges::transform(state.tokens, ids.begin(), &LocatedToken::id);
     Prepared text;
