@@ -59,6 +59,12 @@ std::vector<Weights::Taken> Weights::take(const std::vector<Part>& parts, int co
   return taken;
 }
 
+Backend::Use Weights::plan(const Taken& part) const {
+  if (layout_of(part.matrix.type).quantized()) return {};
+  const MatrixPlace place = {part.role, part.matrix.columns(), names_.layer().value_or(0), options_.layers};
+  return {.quantize = planned_type(options_.quantize, place)};
+}
+
 Linear Weights::prepare(const std::vector<Taken>& parts, double share) {
   Linear linear;
   std::vector<float> bias;
@@ -67,12 +73,7 @@ Linear Weights::prepare(const std::vector<Taken>& parts, double share) {
     biased = biased || !part.bias.empty();
     part.bias.empty() ? bias.insert(bias.end(), part.matrix.rows(), 0)
                       : bias.insert(bias.end(), part.bias.begin(), part.bias.end());
-    Backend::Use use;
-    if (!layout_of(part.matrix.type).quantized()) {
-      use.quantize = planned_type(
-          options_.quantize, {part.role, part.matrix.columns(), names_.layer().value_or(0), options_.layers});
-    }
-    linear.parts.push_back(matrix(part.matrix, use, share));
+    linear.parts.push_back(matrix(part.matrix, plan(part), share));
   }
   if (biased) linear.bias = backend_.prepare_vector(bias);
   return linear;

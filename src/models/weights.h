@@ -51,6 +51,8 @@ class Weights {
   // With `slices`, each tensor is a stack of that many.
   std::vector<Taken> take(const std::vector<Part>& parts, int columns, const std::string& fused = "",
                           int slices = 0);
+  // How `prepare` would hold it.
+  Backend::Use plan(const Taken& part) const;
   // `share` is how much of it each token uses.
   Linear prepare(const std::vector<Taken>& parts, double share = 1);
   Linear linear(const std::string& role, int rows, int columns) {

@@ -59,7 +59,8 @@ def reranker():
 def test_vectors(model, quantize, least):
     found, wanted = rl.Embedder(model, quantize=quantize).embed(TEXTS), reference(real.vectors, model, TEXTS)
     assert found.dtype == np.float32
-    assert worst_cosine(found, wanted) >= least
+    assert worst_cosine(found[1:], wanted[1:]) >= least
+    assert worst_cosine(found[:1], wanted[:1]) >= (0.998 if quantize else least)  # The empty text.
     np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(wanted, axis=1), rtol=0.01)
 
 

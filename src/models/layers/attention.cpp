@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "formats/tensor_views.h"
-#include "models/layers/loader.h"
+#include "models/layers/input_balance.h"
 #include "models/read_settings.h"
 
 namespace rushlight {
@@ -59,7 +59,7 @@ class SelfAttention final : public Layer {
 
   // The projections are queries, keys, values and gates, of which only the first are always there.
   void forward(Step& step, Rows out, Rows in, Write write) const override {
-    const Rows projected = step.projected(in, projections_);
+    const Rows projected = step.projected(balance_.apply(step, in), projections_);
     Heads heads = {.queries = projected.columns(0, query_width_)};
     if (key_width_ > 0) {
       heads.keys = projected.columns(query_width_, key_width_);
@@ -109,6 +109,7 @@ class SelfAttention final : public Layer {
       parts.push_back({"attn_gate", every(parts[0].matrix, 2 * size, size, size)});
       parts[0].matrix = every(parts[0].matrix, 2 * size, 0, size);
     }
+    balance_ = {loader, parts};
     projections_ = loader.weights.prepare(parts);
   }
 
@@ -132,6 +133,7 @@ class SelfAttention final : public Layer {
   int query_width_;
   int key_width_ = 0;
   Attention attention_;
+  InputBalance balance_;
   Linear projections_;
   Linear output_;
   Linear distance_queries_;

@@ -1,4 +1,4 @@
-#include "models/layers/loader.h"
+#include "models/layers/input_balance.h"
 
 namespace rushlight {
 namespace {
@@ -8,15 +8,13 @@ class Mlp final : public Layer {
   // `kind` ends the roles of its tensors.
   Mlp(Loader& loader, const std::string& kind, int wide) {
     Weights& weights = loader.weights;
-    if (loader.family.gated_mlp) {
-      const std::string fused = weights.has("ffn_gate" + kind) ? "" : "ffn_gate_up" + kind;
-      const auto parts =
-          weights.take({{"ffn_gate" + kind, wide}, {"ffn_up" + kind, wide}}, loader.width(), fused);
-      gate_ = weights.prepare({parts[0]});
-      up_ = weights.prepare({parts[1]});
-    } else {
-      up_ = weights.linear("ffn_up" + kind, wide, loader.width());
-    }
+    const std::string fused = weights.has("ffn_gate" + kind) ? "" : "ffn_gate_up" + kind;
+    auto parts = loader.family.gated_mlp
+                     ? weights.take({{"ffn_gate" + kind, wide}, {"ffn_up" + kind, wide}}, loader.width(), fused)
+                     : weights.take({{"ffn_up" + kind, wide}}, loader.width());
+    balance_ = {loader, parts};
+    if (loader.family.gated_mlp) gate_ = weights.prepare({parts.front()});
+    up_ = weights.prepare({parts.back()});
     (loader.family.gated_mlp ? gate_ : up_).activation = loader.activation();
     down_ = loader.output("ffn_down" + kind, wide);
     if (!kind.empty() && weights.has("ffn_gate_inp" + kind)) {
@@ -25,6 +23,7 @@ class Mlp final : public Layer {
   }
 
   void forward(Step& step, Rows out, Rows in, Write write) const override {
+    in = balance_.apply(step, in);
     const Rows wide = step.scratch(up_.outputs());
     gate_.parts.empty() ? step.ops.linear(wide, in, up_, Write::kReplace)
                         : step.ops.gated_linear(wide, in, gate_, up_);
@@ -37,6 +36,7 @@ class Mlp final : public Layer {
   }
 
  private:
+  InputBalance balance_;
   Linear gate_;
   Linear up_;
   Linear down_;
