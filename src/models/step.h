@@ -7,6 +7,11 @@
 
 namespace rushlight {
 
+// A vector as every row of something shaped like `rows`. It is only for reading.
+inline Rows repeated(const Vector& vector, Rows rows) {
+  return {const_cast<float*>(vector.get()), rows.count, rows.width, 0};
+}
+
 // One pass over the layers: its batch, and the activations that it works in.
 // The buffers grow to the largest step so far, so that decoding allocates nothing.
 class Step {

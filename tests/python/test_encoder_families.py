@@ -117,7 +117,7 @@ def test_a_variant_that_is_not_described_is_refused(name, settings, tmp_path):
 
 def test_nomic_with_only_its_first_names_for_settings(tmp_path):
     file = changed("nomic", "embedder", tmp_path) / "config.json"
-    first = {"model_type", "vocab_size", *ENCODERS["nomic"].settings}
+    first = {"model_type", "vocab_size", *ENCODERS["nomic"].settings} - {"rope_parameters"}
     file.write_text(json.dumps({key: json.loads(file.read_text())[key] for key in first}))
     assert worst_error(rl.Embedder(file.parent), "nomic", "embedder") <= 0.003
 

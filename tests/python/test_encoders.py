@@ -13,6 +13,7 @@ import real_encoders as real
 import rushlight as rl
 from fidelity import real_text
 from gguf_tools import convert
+from manual import example
 from real_encoders import (
     LONDON,
     LONDON_LOGITS,
@@ -215,3 +216,11 @@ def test_the_wrong_class_or_option_is_told_the_right_one():
     ]:
         with pytest.raises(rl.Error, match=message):
             load()
+
+
+def test_the_examples_in_the_manual(capsys):
+    names = {}
+    for containing in ("Embedder", "Recognizer"):
+        exec(example("docs/encoders.md", "python", containing), names)
+    wanted = ["(2, 384)", "1", "POSITIVE", "Zoë PER 0 3", "Berlin LOC 13 19", "['PER', 'DOSE', 'DRUG']"]
+    assert capsys.readouterr().out.splitlines() == wanted

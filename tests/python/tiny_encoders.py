@@ -45,7 +45,8 @@ _NOMIC = dict(n_embd=96, n_inner=160, n_layer=2, n_head=3, n_positions=8192, max
               activation_function="swiglu", causal=False, prenorm=False, qkv_proj_bias=False,
               mlp_fc1_bias=False, mlp_fc2_bias=False, rotary_emb_base=500, rotary_emb_fraction=1.0,
               rotary_emb_interleaved=False, rotary_emb_scale_base=None, rotary_scaling_factor=None,
-              layer_norm_epsilon=1e-12, type_vocab_size=2)
+              layer_norm_epsilon=1e-12, type_vocab_size=2,
+              rope_parameters=dict(rope_type="default", rope_theta=500.0))
 _MODERN = dict(_BERT, num_hidden_layers=4, local_attention=16, global_attn_every_n_layers=3,
                global_rope_theta=80000.0, local_rope_theta=500.0, classifier_pooling="mean", pad_token_id=1,
                bos_token_id=0, eos_token_id=2, cls_token_id=0, sep_token_id=2)

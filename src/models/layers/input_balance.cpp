@@ -19,7 +19,8 @@ std::vector<float> factors_for(const Tensor& matrix) {
   std::vector<float> sorted = factors;
   const auto median = sorted.begin() + std::ssize(sorted) / 2;
   std::ranges::nth_element(sorted, median);
-  for (float& factor : factors) factor = factor < *median ? std::max(std::sqrt(factor / *median), kLeastFactor) : 1;
+  for (float& factor : factors)
+    factor = factor < *median ? std::max(std::sqrt(factor / *median), kLeastFactor) : 1;
   return factors;
 }
 
@@ -29,7 +30,9 @@ InputBalance::InputBalance(Loader& loader, std::vector<Weights::Taken>& parts) {
   // Disentangled attention puts other rows through the same projections.
   if (loader.family.norm_placement != NormPlacement::kAfterSum ||
       loader.family.distances == Distances::kDisentangled || loader.weights.measuring() ||
-      !std::ranges::all_of(parts, [&](const Weights::Taken& part) { return loader.weights.plan(part).quantize.has_value(); })) {
+      !std::ranges::all_of(parts, [&](const Weights::Taken& part) {
+        return loader.weights.plan(part).quantize.has_value();
+      })) {
     return;
   }
   const std::vector<float> factors = factors_for(parts.back().matrix);
@@ -46,8 +49,7 @@ InputBalance::InputBalance(Loader& loader, std::vector<Weights::Taken>& parts) {
 Rows InputBalance::apply(Step& step, Rows in) const {
   if (!factors_) return in;
   const Rows balanced = step.scratch(in.width).slice(0, in.count);
-  const Rows factors = {.data = const_cast<float*>(factors_.get()), .count = in.count, .width = in.width, .stride = 0};
-  step.ops.gate(balanced, in, factors, Activation::kNone, 1, Write::kReplace);
+  step.ops.gate(balanced, in, repeated(factors_, in), Activation::kNone, 1, Write::kReplace);
   return balanced;
 }
 

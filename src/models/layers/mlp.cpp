@@ -9,9 +9,9 @@ class Mlp final : public Layer {
   Mlp(Loader& loader, const std::string& kind, int wide) {
     Weights& weights = loader.weights;
     const std::string fused = weights.has("ffn_gate" + kind) ? "" : "ffn_gate_up" + kind;
-    auto parts = loader.family.gated_mlp
-                     ? weights.take({{"ffn_gate" + kind, wide}, {"ffn_up" + kind, wide}}, loader.width(), fused)
-                     : weights.take({{"ffn_up" + kind, wide}}, loader.width());
+    auto parts = loader.family.gated_mlp ? weights.take({{"ffn_gate" + kind, wide}, {"ffn_up" + kind, wide}},
+                                                        loader.width(), fused)
+                                         : weights.take({{"ffn_up" + kind, wide}}, loader.width());
     balance_ = {loader, parts};
     if (loader.family.gated_mlp) gate_ = weights.prepare({parts.front()});
     up_ = weights.prepare({parts.back()});
