@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -254,8 +253,9 @@ def test_closing_a_stream_cancels_it(model):
 
 
 def test_version():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    assert rl.__version__ == project["version"]
+    assert (
+        f"(rushlight VERSION {rl.__version__} " in (Path(__file__).parents[2] / "CMakeLists.txt").read_text()
+    )
 
 
 def test_python_exits_while_daemon_threads_are_in_the_library():

@@ -20,6 +20,15 @@ constexpr const char* kInstructions =
     "To call a tool, reply in exactly this format, with no other text:\n{}\n"
     "The result then comes to you in the next message. "
     "When you have all that you need, or no tool would help, answer in plain text.";
+// Without these two, a small model answers every result with another call.
+constexpr const char* kExample =
+    "\n\nExample:\nuser: What is 6 times 7?\nassistant: {}\nuser: {}{}\nassistant: The answer is 42.";
+constexpr std::string_view kAfterResults = "Use this to answer me. Do not repeat a call.";
+
+std::string result_line(const std::string& tool, std::string_view result) {
+  return fmt::format("{} returned: <result>{}</result>\n", tool.empty() ? "A tool" : "The tool " + tool,
+                     result);
+}
 
 // With the spacing and the numbers that templates, and so models, are used to.
 std::string as_templates_print(const json::value& value) {
@@ -150,10 +159,12 @@ void ToolHistory::add_exchange(json::object message, std::span<const Call> calls
 
 void ToolHistory::add_result(json::object result, bool as_text) {
   if (!as_text) return add_message(std::move(result));
-  add_message(
-      {{"role", "user"},
-       {"content", fmt::format("<tool_response>\n{}\n</tool_response>", text_of(result, "content"))}});
-  ends_with_results_ = true;
+  if (!std::exchange(ends_with_results_, true)) {
+    messages_.push_back(json::object{{"role", "user"}, {"content", kAfterResults}});
+  }
+  json::string& text = messages_.back().get_object()["content"].get_string();
+  text.insert(text.size() - kAfterResults.size(),
+              result_line(text_of(result, "name"), text_of(result, "content")));
 }
 
 // Many templates insist that the user and the assistant take turns.
@@ -191,7 +202,11 @@ void ToolHistory::offer_tools(const ToolOffer& offer) {
     return;
   }
   const Call example[] = {{.name = "tool_name", .arguments = {{"parameter_name", "value"}}}};
-  const std::string text = fmt::format(kInstructions, as_templates_print(tools), write_calls(example));
+  std::string text = fmt::format(kInstructions, as_templates_print(tools), write_calls(example));
+  if (!habits_.shows_results) {
+    const Call product[] = {{.name = "multiply", .arguments = {{"a", 6}, {"b", 7}}}};
+    text += fmt::format(kExample, write_calls(product), result_line("multiply", "42"), kAfterResults);
+  }
   first["content"] = has_role(first, "user") ? paragraphs(text, content) : paragraphs(content, text);
 }
 
