@@ -7,6 +7,7 @@ BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json
                   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev \
                   prometheus-cpp-dev
 TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
+DIST_PACKAGES := dpkg-dev file
 RELEASE_PACKAGES := debootstrap fish g++-aarch64-linux-gnu iproute2 qemu-user zsh
 RUBY_PACKAGES := ruby ruby-bundler ruby-dev ruby-rspec
 LINT_PACKAGES := clang-format-19 clang-tidy-22 rubocop
@@ -18,7 +19,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= $(if $(shell command -v ccache),ccache)
 # Installs a list of Python packages, unless it is as it was the last time.
 pip_install = cmp -s $(1) .venv/$(notdir $(1)) || { $(PYTHON) -m pip install --quiet -r $(1) && cp $(1) .venv/; }
 
-.PHONY: all chat packages venv python-packages test-build test test-release lint format bench clean
+.PHONY: all chat dist packages venv python-packages dist-packages test-build test test-release lint format bench clean
 
 all: packages
 	@test -f build/build.ninja || $(CONFIGURE) >&2
@@ -32,10 +33,13 @@ test: test-build
 	$(PYTHON) -m pytest
 	rspec
 
-test-release: test-build
+test-release: test-build dist-packages
 	@tools/install-packages.sh $(RELEASE_PACKAGES)
 	@$(call pip_install,tests/release-requirements.txt)
 	$(PYTHON) -m pytest -m release $(PYTEST_FLAGS)
+
+dist: dist-packages
+	$(PYTHON) tools/dist.py
 
 lint: test-build
 	@tools/install-packages.sh $(LINT_PACKAGES)
@@ -74,6 +78,10 @@ venv: packages
 python-packages: venv
 	@tools/install-packages.sh $(TEST_PACKAGES) $(RUBY_PACKAGES)
 	@$(call pip_install,tests/requirements.txt)
+
+dist-packages: venv
+	@tools/install-packages.sh $(DIST_PACKAGES) $(RUBY_PACKAGES)
+	@$(call pip_install,tools/dist-requirements.txt)
 
 clean:
 	rm -rf build build-dist build-wheel dist

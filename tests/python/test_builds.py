@@ -3,12 +3,10 @@
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from fidelity import SMALL
 from tiny_models import build
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -38,16 +36,6 @@ def test_a_build_that_lacks_libraries_names_their_packages(tmp_path):
 def test_the_makefile_installs_every_package_that_cmake_asks_for():
     asked = re.findall(r"^ *need\((\S+)", (ROOT / "cmake/dependencies.cmake").read_text(), re.MULTILINE)
     assert asked and set(asked) <= set((ROOT / "Makefile").read_text().split())
-
-
-@pytest.mark.release
-def test_pip_install(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
-    subprocess.run([tmp_path / "bin/pip", "install", "--quiet", ROOT], check=True)
-    script = f"""
-import rushlight
-print(rushlight.LanguageModel("{SMALL}").complete("1, 2, 3,", temperature=0, stop=",").text)"""
-    assert subprocess.check_output([tmp_path / "bin/python", "-c", script], cwd=tmp_path, text=True) == " 4\n"
 
 
 @pytest.mark.release
