@@ -22,6 +22,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
+if(PROJECT_IS_TOP_LEVEL AND LINUX AND NOT CMAKE_CROSSCOMPILING)
+  include(cmake/cuda.cmake)
+endif()
 if(RUSHLIGHT_CLI)
   add_subdirectory(apps/server)
   add_subdirectory(apps/cli)

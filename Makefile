@@ -6,7 +6,8 @@ ARGS ?= --quantize q8
 BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json1.81-dev libcli11-dev \
                   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev \
                   prometheus-cpp-dev
-TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libgmock-dev libgtest-dev
+TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libboost-context1.81-dev libgmock-dev \
+                 libgtest-dev
 DIST_PACKAGES := dpkg-dev file
 RELEASE_PACKAGES := debootstrap fish g++-aarch64-linux-gnu iproute2 qemu-user zsh
 RUBY_PACKAGES := ruby ruby-bundler ruby-dev ruby-rspec
@@ -19,11 +20,25 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= $(if $(shell command -v ccache),ccache)
 # Installs a list of Python packages, unless it is as it was the last time.
 pip_install = cmp -s $(1) .venv/$(notdir $(1)) || { $(PYTHON) -m pip install --quiet -r $(1) && cp $(1) .venv/; }
 
-.PHONY: all chat dist packages venv python-packages dist-packages test-build test test-release lint format bench clean
+.PHONY: all cli cuda gpu-check chat dist packages venv python-packages dist-packages
+.PHONY: test-build test test-release lint format bench clean
 
-all: packages
+# With a GPU and nvcc, that includes the CUDA module.
+NVCC := $(or $(shell command -v nvcc),$(wildcard /usr/local/cuda/bin/nvcc))
+all: cli $(if $(and $(NVCC),$(wildcard /dev/nvidiactl /dev/dxg)),cuda)
+
+cli: packages
 	@test -f build/build.ninja || $(CONFIGURE) >&2
 	@cmake --build build --target rushlight_cli >&2
+
+cuda: cli
+	@cmake --build build --target rushlight_cuda >&2
+
+# build/gpu-check, to run on any machine with a GPU and the CUDA toolkit.
+gpu-check: packages
+	@tools/install-packages.sh libboost-context1.81-dev libgmock-dev libgtest-dev
+	@$(CONFIGURE) -DRUSHLIGHT_TESTS=ON
+	cmake --build build --target gpu_check
 
 chat: all
 	@build/rushlight chat "$(MODEL)" $(ARGS)

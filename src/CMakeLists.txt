@@ -6,7 +6,7 @@ set_target_properties(rushlight_archive PROPERTIES OUTPUT_NAME rushlight LINKER_
 # in the wrong direction fails to link.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/cpu/kernels/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/(cpu/kernels|cuda/module|cuda/probe)/[^/]*$")
   add_library(rushlight_${name} STATIC ${sources})
   target_link_libraries(rushlight_${name} PUBLIC ${ARGN})
   target_sources(rushlight_archive PRIVATE $<TARGET_OBJECTS:rushlight_${name}>)
@@ -18,7 +18,7 @@ target_compile_definitions(rushlight_base PUBLIC RUSHLIGHT_VERSION="${PROJECT_VE
 add_layer(formats rushlight_base)
 add_layer(hub rushlight_formats CURL::libcurl OpenSSL::Crypto)
 add_layer(text rushlight_hub PkgConfig::pcre2)
-add_layer(backend rushlight_formats)
+add_layer(backend rushlight_formats ${CMAKE_DL_LIBS})
 add_layer(models rushlight_backend)
 add_layer(engine rushlight_models)
 add_layer(tasks rushlight_engine rushlight_text)

@@ -5,9 +5,20 @@ include(GoogleTest)
 cmake_path(SET shared_data NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
 add_compile_definitions(RUSHLIGHT_SHARED_DATA="${shared_data}")
 
+# The tests of ops, which every back end must pass. A program that links them says which back ends it has.
+file(GLOB op_tests CONFIGURE_DEPENDS backend/*_test.cpp)
+add_library(op_suite OBJECT ${op_tests})
+target_include_directories(op_suite PUBLIC .)
+target_compile_options(op_suite PUBLIC -O0)
+target_link_libraries(op_suite PUBLIC rushlight_backend GTest::gmock)
+if(TARGET rushlight_cuda)
+  add_subdirectory(cuda)
+endif()
+
 # One program for each folder of src/.
 foreach(layer base formats hub text backend models engine tasks)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(REMOVE_ITEM sources ${op_tests})
   if(NOT sources)
     continue()
   endif()
@@ -18,6 +29,7 @@ foreach(layer base formats hub text backend models engine tasks)
   target_link_libraries(${layer}_test PRIVATE rushlight_${layer} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST)
 endforeach()
+target_link_libraries(backend_test PRIVATE op_suite)
 
 foreach(program many_callers write_logits)
   add_executable(${program} ${program}.cpp)

@@ -42,6 +42,16 @@ Speeds measure(const LanguageModel& model, const Arguments& arguments) {
   return {median(prefill), median(decode)};
 }
 
+// The limits that `measure_machine` finds are the CPU's, so there are no shares of them.
+void print_gpu_speeds(const LanguageModel& model, Speeds speeds, const Arguments& arguments) {
+  const boost::json::object result = {{"backend", model.backend()},
+                                      {"prefill_tokens_per_second", speeds.prefill},
+                                      {"decode_tokens_per_second", speeds.decode}};
+  print_result(arguments.json ? boost::json::serialize(result) + "\n"
+                              : fmt::format("{} on {}: prefill {:.1f} tokens/s, decode {:.1f} tokens/s\n",
+                                            arguments.model, model.device(), speeds.prefill, speeds.decode));
+}
+
 }  // namespace
 
 void run_bench(const Arguments& arguments) {
@@ -50,6 +60,7 @@ void run_bench(const Arguments& arguments) {
   const LanguageModel model = LanguageModel::load(arguments.model, options);
   const ModelInfo& info = model.info();
   const Speeds speeds = measure(model, arguments);
+  if (model.device() != "cpu") return print_gpu_speeds(model, speeds, arguments);
   const MachineLimits limits = measure_machine(model.threads());
   const double compute_share =
       speeds.prefill * static_cast<double>(info.products_per_token) / limits.int8_products_per_second;

@@ -101,7 +101,7 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
   add_parsed(
       command, "--prefix-memory", [&](const std::string& text) { options.prefix_memory = parse_bytes(text); },
       "Of that, the most for prefixes that no reply is using");
-  command.add_option("--device", options.device, "auto or cpu");
+  command.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
   command.add_option("--revision", options.revision, "A branch, tag or commit on the hub");
   command.add_option("--tokenizer", options.tokenizer, "Another model's tokenizer");
   add_parsed(

@@ -74,6 +74,7 @@ void run_inspect(const Arguments& arguments) {
   print_row("Context", model.context ? fmt::format("{} tokens", *model.context) : "");
   print_row("Abilities", abilities(model));
   print_row("Device", fmt::format("{} ({})", model.device, model.backend));
+  print_row("Why", model.device_reason);
   print_row("Memory", model.memory ? memory(*model.memory) : "");
   print_row("Budget", format_bytes(model.memory_budget));
   print_row("Runs here", model.problem ? "no: " + *model.problem : "yes");

@@ -108,6 +108,8 @@ void bind_encoders(nb::module_& module) {
       .def("tokenizer", &EncoderModel::tokenizer)
       .def("max_length", &EncoderModel::max_length)
       .def("threads", &EncoderModel::threads)
+      .def("device", &EncoderModel::device)
+      .def("device_reason", &EncoderModel::device_reason)
       .def("backend", &EncoderModel::backend);
 
   nb::class_<Recognizer>(module, "Recognizer")

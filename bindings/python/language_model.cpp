@@ -113,6 +113,8 @@ void bind_language_model(nb::module_& module) {
       .def("vocabulary_size", &LanguageModel::vocabulary_size)
       .def("context", &LanguageModel::context)
       .def("threads", &LanguageModel::threads)
+      .def("device", &LanguageModel::device)
+      .def("device_reason", &LanguageModel::device_reason)
       .def("backend", &LanguageModel::backend);
 }
 

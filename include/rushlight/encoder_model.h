@@ -52,8 +52,11 @@ class EncoderModel {
   // The most tokens that it reads of one text by default.
   int max_length() const;
   int threads() const;
-  // The instruction set in use, such as "avx2".
+  // The instruction set in use, such as "avx2", or "cuda".
   std::string_view backend() const;
+  // "cpu" or "cuda:N", and why.
+  const std::string& device() const;
+  const std::string& device_reason() const;
 
   struct Loaded;
 

@@ -39,8 +39,9 @@ struct Inspection {
   std::vector<std::string> abilities;
   std::vector<std::string> unsupported_abilities;  // Those among them that this release cannot use.
 
-  std::string device;
-  std::string backend;  // The instruction set, such as "avx2".
+  std::string device;  // "cpu" or "cuda:N".
+  std::string device_reason;
+  std::string backend;  // The instruction set, such as "avx2", or "cuda".
   std::optional<MemoryNeed> memory;
   std::uint64_t memory_budget = 0;
 

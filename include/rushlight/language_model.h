@@ -88,8 +88,11 @@ class LanguageModel {
   // The most tokens in a prompt and its reply together.
   int context() const;
   int threads() const;
-  // The instruction set in use, such as "avx2".
+  // The instruction set in use, such as "avx2", or "cuda".
   std::string_view backend() const;
+  // "cpu" or "cuda:N", and why.
+  const std::string& device() const;
+  const std::string& device_reason() const;
   Activity activity() const;
 
  private:

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 namespace rushlight {
 
 // The cores that this process may use: the smaller of its affinity mask and its cgroup's quota.
@@ -13,5 +16,8 @@ struct MachineLimits {
 
 // Takes about a second and 512 MB.
 MachineLimits measure_machine(int threads);
+
+// "cpu", then "cuda" if the first GPU passes the self-test.
+std::vector<std::string> usable_devices();
 
 }  // namespace rushlight

@@ -95,7 +95,7 @@ std::uint64_t parse_bytes(const std::string& text);
 std::string format_bytes(std::uint64_t bytes);
 
 struct LoadOptions {
-  std::string device = "auto";          // "auto" or "cpu".
+  std::string device = "auto";          // "auto", "cpu", "cuda" or "cuda:N".
   std::optional<int> threads;           // Default: RUSHLIGHT_THREADS, or the cores that this process may use.
   std::optional<std::uint64_t> memory;  // Bytes for weights and KV. Default: 80% of what is available.
   // Of that, the most for prefixes that no reply is using. Default: all that the weights leave of a `memory`

@@ -13,8 +13,8 @@ namespace rushlight {
 
 // The seam between models and devices: a few coarse ops, called eagerly by one thread at a time.
 //
-// A row of an op's output depends on that row's inputs alone, bit for bit: not on the other rows,
-// on how many there are, or on the number of threads.
+// On the CPU, a row of an op's output depends on that row's inputs alone, bit for bit: not on the other rows,
+// on how many there are, or on the number of threads. On a GPU, the number of rows may change its rounding.
 class Backend {
  public:
   struct Use {
@@ -27,13 +27,16 @@ class Backend {
 
   // Loading.
   virtual std::shared_ptr<const Matrix> prepare(const Tensor& tensor, Use use) = 0;
+  virtual Vector prepare_vector(std::span<const float> values) = 0;
   virtual Memory allocate(size_t bytes) = 0;  // Zeroed.
   virtual size_t matrix_bytes(const Tensor& tensor,
                               Use use) const = 0;  // What `prepare` would keep resident.
   virtual size_t page_bytes(const Attention& attention) const = 0;
   virtual size_t state_bytes(const Recurrence& recurrence) const = 0;
+  // For the little that loading computes, which must not start a GPU. Its memory is the host's.
+  virtual Backend& host() { return *this; }
 
-  // Moving data. `download` returns a host view that lasts until `in` is next written.
+  // Moving data. `download` returns a host view that lasts until the next one, or a write to `in`.
   virtual void upload(Rows out, const float* host) = 0;
   virtual Rows download(Rows in) = 0;
   virtual void copy(std::byte* out, const std::byte* in, size_t bytes) = 0;
@@ -68,8 +71,6 @@ class Backend {
   // `steps` and `strengths` are [tokens, heads]. With no strengths, the rule is Mamba-2's.
   virtual void recurrence(Rows out, const Heads& heads, Rows steps, Rows strengths,
                           const Recurrence& recurrence, const Batch& batch) = 0;
-
-  Vector prepare_vector(std::span<const float> values);
 };
 
 // `level` is an instruction set by name, "reference" for the plain loops, or empty for the best here.

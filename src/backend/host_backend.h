@@ -12,6 +12,13 @@ class HostBackend : public Backend {
  public:
   Memory allocate(size_t bytes) override { return allocate_pages(bytes); }
 
+  Vector prepare_vector(std::span<const float> values) override {
+    const Memory memory = allocate(values.size_bytes());
+    auto* data = reinterpret_cast<float*>(memory.get());
+    std::ranges::copy(values, data);
+    return {memory, data};
+  }
+
   void upload(Rows out, const float* host) override {
     for (int row = 0; row < out.count; ++row) {
       std::copy_n(host + static_cast<size_t>(row) * out.width, out.width, out[row]);

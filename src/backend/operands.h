@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-// What the ops of a back end read and write. Every pointer is into the back end's own memory.
+// What the ops of a back end read and write. Rows are in the back end's own memory.
 namespace rushlight {
 
 // A view of activations, [count, width].
@@ -14,7 +14,7 @@ struct Rows {
   int width = 0;
   size_t stride = 0;  // Floats from one row to the next.
 
-  [[gnu::always_inline]] float* operator[](int row) const { return data + row * stride; }
+  [[gnu::always_inline]] constexpr float* operator[](int row) const { return data + row * stride; }
   Rows slice(int first, int rows) const { return {(*this)[first], rows, width, stride}; }
   Rows columns(int first, int columns) const { return {data + first, count, columns, stride}; }
 };
@@ -25,7 +25,7 @@ inline size_t padded_stride(int width) {
   return ((width + kLineFloats - 1) / kLineFloats | 1) * kLineFloats;
 }
 
-// A few floats per layer, such as a bias. Null stands for none.
+// A few floats per layer, such as a bias. Null stands for none. The host can read them too.
 using Vector = std::shared_ptr<const float>;
 
 // Weights, [slices, rows, columns], in whatever form the back end that prepared them likes.

@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -67,6 +68,11 @@ CgroupLimits read_cgroup_limits(const fs::path& membership, const fs::path& moun
     for (const fs::path& name : fs::path(group).relative_path()) apply_group(folder /= name, limits);
   }
   return limits;
+}
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
 }
 
 int usable_cores() {

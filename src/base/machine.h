@@ -3,10 +3,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string_view>
 
 #include "rushlight/machine.h"
 
 namespace rushlight {
+
+// A variable's value; empty if it is not set.
+std::string_view environment(const char* name);
 
 // Bytes that this process could still fill without swapping or passing its cgroup's limit.
 std::uint64_t available_memory();

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "rushlight/options.h"
 
 namespace rushlight {
 
@@ -23,6 +24,12 @@ Memory allocate_pages(size_t bytes) {
   madvise(aligned, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
   return {aligned, [=](std::byte*) { munmap(start, reserved); }};
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  const auto value = static_cast<double>(bytes);
+  if (value >= 1e9) return fmt::format("{:.2f} GB", value / 1e9);
+  return value >= 1e6 ? fmt::format("{:.1f} MB", value / 1e6) : fmt::format("{:.1f} kB", value / 1e3);
 }
 
 }  // namespace rushlight

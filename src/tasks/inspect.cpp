@@ -63,6 +63,13 @@ void assume_plain_rope(Checkpoint& checkpoint) {
   }
 }
 
+void describe_placement(const Placement& placement, Inspection& result) {
+  result.device = placement.device;
+  result.device_reason = repair_utf8(placement.device_reason);
+  result.backend = placement.backend->name();
+  result.memory_budget = placement.budget;
+}
+
 // Goes as far as loading would without a matrix, and keeps what was learnt on the way.
 void rehearse_load(const Checkpoint& checkpoint, const LoadOptions& options, LoadPlan& plan,
                    Inspection& result) {
@@ -76,6 +83,7 @@ void rehearse_load(const Checkpoint& checkpoint, const LoadOptions& options, Loa
   } catch (const Error& error) {
     result.problem = error.what();
   }
+  describe_placement(plan, result);
   if (!plan.outline) return;
   result.family = plan.outline->info.family;
   result.layers = plan.outline->info.layers;
@@ -96,6 +104,7 @@ void rehearse_encoder(Checkpoint checkpoint, const LoadOptions& options, ModelKi
   } catch (const Error& error) {
     result.problem = error.what();
   }
+  describe_placement(plan, result);
 }
 
 // Settings that cannot be read are left for the rehearsal to report.
@@ -137,8 +146,7 @@ Inspection inspect(const std::string& reference, const LoadOptions& options) {
   }();
   if (model.stand_in) assume_plain_rope(checkpoint);
 
-  Inspection result{
-      .device = "cpu", .backend = std::string(plan.backend->name()), .memory_budget = plan.budget};
+  Inspection result;
   describe_settings(checkpoint, result);
   describe_weights(checkpoint, result);
   const ModelKind kind = likely_kind(checkpoint);
@@ -184,6 +192,7 @@ Json Inspection::to_json() const {
       {"abilities", json::array(abilities.begin(), abilities.end())},
       {"unsupported_abilities", json::array(unsupported_abilities.begin(), unsupported_abilities.end())},
       {"device", device},
+      {"device_reason", device_reason},
       {"backend", backend},
       {"memory", need},
       {"memory_budget", memory_budget},

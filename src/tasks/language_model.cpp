@@ -141,6 +141,8 @@ const ModelInfo& LanguageModel::info() const { return loaded_->decoder.info(); }
 int LanguageModel::context() const { return loaded_->context; }
 int LanguageModel::threads() const { return loaded_->threads; }
 std::string_view LanguageModel::backend() const { return loaded_->backend->name(); }
+const std::string& LanguageModel::device() const { return loaded_->device; }
+const std::string& LanguageModel::device_reason() const { return loaded_->device_reason; }
 Activity LanguageModel::activity() const { return loaded_->engine.activity(); }
 
 }  // namespace rushlight

@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "base/machine.h"
@@ -16,12 +15,8 @@
 namespace rushlight {
 namespace {
 
-constexpr double kDefaultMemoryShare = 0.8;
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
+// A step on a GPU expands each matrix once, and needs this many rows to pay for that.
+constexpr int kGpuStepRows = 2048;
 
 int choose_threads(const LoadOptions& options) {
   int threads = options.threads.value_or(std::min(usable_cores(), kMaxThreads));
@@ -85,11 +80,7 @@ void require_token(Token token, const ModelInfo& info) {
   if (token < 0 || token >= size) fail("token id {} is outside the model's vocabulary of {}", token, size);
 }
 
-LoadBasis::LoadBasis(const LoadOptions& options)
-    : threads(choose_threads(options)),
-      budget(options.memory.value_or(
-          static_cast<std::uint64_t>(kDefaultMemoryShare * static_cast<double>(available_memory())))),
-      backend(make_backend(environment("RUSHLIGHT_ISA"), threads)) {
+LoadBasis::LoadBasis(const LoadOptions& options) : Placement(options, choose_threads(options)) {
   options.check();
   if (!options.tokenizer.empty()) {
     tokenizer =
@@ -116,6 +107,9 @@ void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
   }
   wanted_context = context;
   limits = limits_for(info, budget, options);
+  if (on_gpu()) limits.rows = kGpuStepRows;
+  if (leaves_gpu_for(memory_for(std::min(context, kAssuredContext)).budgeted(), options))
+    return read(checkpoint, options);
 
   settle_tokenizer(checkpoint, info.vocabulary_size);
   if (chat_template.empty()) {
@@ -140,10 +134,10 @@ void LoadPlan::require_room(int tokens) const {
   const MemoryNeed need = memory_for(tokens);
   if (need.budgeted() <= budget) return;
   fail(
-      "the model needs {} ({} of weights and {} for {} tokens), but the memory budget is {}; "
+      "the model needs {} ({} of weights and {} for {} tokens), but the memory budget{} is {}; "
       "try {}, {}or a larger memory option",
       format_bytes(need.budgeted()), format_bytes(need.weights), format_bytes(need.kv + need.state), tokens,
-      format_bytes(budget),
+      on_gpu() ? " on " + device : "", format_bytes(budget),
       has_float_weights(outline.value().info) ? "the quantize option" : "a smaller quantization of it",
       memory_for(2).budgeted() <= budget ? "a smaller context, " : "");
 }

@@ -7,6 +7,7 @@
 #include "engine/scheduler.h"
 #include "models/decoder.h"
 #include "rushlight/inspect.h"
+#include "tasks/device.h"
 #include "text/tokenizer/pipeline.h"
 
 namespace rushlight {
@@ -17,16 +18,13 @@ constexpr int kAssuredContext = 4096;
 void require_token(Token token, const ModelInfo& info);
 
 // What the loading of any kind of model starts from.
-struct LoadBasis {
+struct LoadBasis : Placement {
   // Checks the options that need no model.
   explicit LoadBasis(const LoadOptions& options);
 
   // Takes the model's own tokenizer, or checks that a borrowed one suits it.
   void settle_tokenizer(const Checkpoint& checkpoint, int vocabulary_size);
 
-  int threads;
-  std::uint64_t budget;
-  std::unique_ptr<Backend> backend;
   std::shared_ptr<const TokenPipeline> tokenizer;
 };
 

@@ -11,6 +11,7 @@
 #include "base/thread_pool.h"
 #include "base/utf8.h"
 #include "tasks/chat/reply_rules.h"
+#include "tasks/device.h"
 
 namespace rushlight {
 namespace {
@@ -125,12 +126,6 @@ std::uint64_t parse_bytes(const std::string& text) {
   fail("memory must be a number of bytes such as 8GB or 512MiB, not \"{}\"", text);
 }
 
-std::string format_bytes(std::uint64_t bytes) {
-  const auto value = static_cast<double>(bytes);
-  if (value >= 1e9) return fmt::format("{:.2f} GB", value / 1e9);
-  return value >= 1e6 ? fmt::format("{:.1f} MB", value / 1e6) : fmt::format("{:.1f} kB", value / 1e3);
-}
-
 GenerationOptions with_defaults(GenerationOptions options, GenerationOptions defaults) {
   if (options.json_schema || options.regex || options.choices) {
     defaults.json_schema.reset();
@@ -155,7 +150,7 @@ GenerationOptions with_defaults(GenerationOptions options, GenerationOptions def
 }
 
 void LoadOptions::check() const {
-  if (device != "auto" && device != "cpu") fail("device must be auto or cpu, not \"{}\"", device);
+  gpu_named(device);
   check_range("threads", threads, 1, kMaxThreads);
   if (context && *context < 2) fail("context must be at least 2 tokens, not {}", *context);
   defaults.check();

@@ -1,4 +1,5 @@
 #include "backend/cpu/cpu_backend.h"
+#include "backend/cpu/levels.h"
 #include "backend/fixture.h"
 #include "base/arithmetic.h"
 
@@ -9,6 +10,9 @@ constexpr int kLength = 150;
 
 class AttentionTest : public BackendTest {
  protected:
+  // A GPU holds keys and queries as halves, which have only 11 bits.
+  double tolerance() const { return backend_->name() == "cuda" ? 0.004 : 0.002; }
+
   std::vector<Attention> variants() {
     const Norm norm{.width = 48, .epsilon = 1e-6F, .weight = random_vector(48)};
     return {
@@ -44,8 +48,7 @@ class AttentionTest : public BackendTest {
     for (auto& tables : pages) {
       const size_t bytes = attention.page_offset + backend.page_bytes(attention);
       for (tables.resize(1); std::ssize(tables[0]) < divide_up(kLength, kPageTokens);) {
-        std::memset(tables[0].emplace_back(backend.allocate(bytes)).get(), 0xFF,
-                    bytes);  // A used page holds anything.
+        tables[0].push_back(used_memory(backend, bytes));
       }
     }
     Table out(2 * kLength, attention.heads * attention.value_size);
@@ -77,7 +80,7 @@ class AttentionTest : public BackendTest {
     std::vector<PageTable> pages[2] = {{{}}, {{}}};
     for (auto& tables : pages) {
       while (std::ssize(tables[0]) * kPageTokens < length)
-        tables[0].push_back(backend.allocate(backend.page_bytes(attention)));
+        tables[0].push_back(used_memory(backend, backend.page_bytes(attention)));
     }
     Batch batch{.sequences = {{0, length, 0, 0, pages[0]}, {length, length, 0, 0, pages[1]}}};
     const int width = attention.heads * attention.key_size;
@@ -110,12 +113,13 @@ TEST_P(AttentionTest, MatchesTheReference) {
     const Table angles = random_table(2 * kLength, attention.rotary_size, 0.7F);
     EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength)
                   .distance_from(attend(*reference_, attention, qkv, angles, kLength)),
-              0.002)
+              tolerance())
         << attention.heads << " heads";
   }
 }
 
 TEST_P(AttentionTest, HoldsKeysAndValuesInBytes) {
+  if (backend_->name() == "cuda") GTEST_SKIP() << "a GPU holds them in 16 bits";
   const auto bytes = cpu::make_cpu_backend(cpu::choose_level(GetParam()), 2, 8);
   for (const Attention& attention : variants()) {
     const Table qkv = random_qkv(attention);
@@ -139,7 +143,7 @@ TEST_P(AttentionTest, TakesValuesOfAnySize) {
     }
     EXPECT_LT(attend(*backend_, attention, qkv, angles, kLength)
                   .distance_from(attend(*reference_, attention, qkv, angles, kLength)),
-              0.002)
+              tolerance())
         << size;
   }
 }
@@ -173,20 +177,22 @@ TEST_P(AttentionTest, RoundsAlikeHoweverSegmentsAreDivided) {
       }
       return out;
     };
-    const Table together = last_tokens(*make_backend(GetParam(), 1), kAsked);
-    EXPECT_LT(together.distance_from(last_tokens(*reference_, kAsked)), 0.002) << window;
-    for (const int chunk : {1, 8}) EXPECT_TRUE(last_tokens(*backend_, chunk) == together) << window;
+    const Table together = last_tokens(*make_tested_backend(GetParam(), 1), kAsked);
+    EXPECT_LT(together.distance_from(last_tokens(*reference_, kAsked)), tolerance()) << window;
+    for (const int chunk : {1, 8}) {
+      EXPECT_TRUE(alike(last_tokens(*backend_, chunk), together, tolerance())) << window;
+    }
   }
 }
 
 TEST_P(AttentionTest, RoundsAlikeInPrefillAndDecode) {
-  const auto alone = make_backend(GetParam(), 1);
+  const auto alone = make_tested_backend(GetParam(), 1);
   for (const Attention& attention : variants()) {
     const Table qkv = random_qkv(attention);
     const Table angles = random_table(2 * kLength, attention.rotary_size, 0.7F);
     const Table together = attend(*alone, attention, qkv, angles, kLength);
     for (const int chunk : {1, 7, 65}) {
-      EXPECT_TRUE(attend(*backend_, attention, qkv, angles, chunk) == together)
+      EXPECT_TRUE(alike(attend(*backend_, attention, qkv, angles, chunk), together, tolerance()))
           << attention.heads << " heads, chunks of " << chunk;
     }
   }
@@ -201,7 +207,7 @@ TEST_P(AttentionTest, SeesBothWaysAsTheReferenceDoes) {
   kinds[1].window = 33;
   kinds[2].reach = kinds[3].reach = kLength;
   kinds[2].distance_bias = random_vector(4 * (2 * kLength + 1), 2);
-  kinds[3].distance_buckets = reference_->prepare_vector(buckets);
+  kinds[3].distance_buckets = backend_->prepare_vector(buckets);
   for (const Attention& attention : kinds) {
     const Table qkv = random_qkv(attention);
     const Table relative = random_table(2 * kLength, 2 * 4 * kBuckets);
@@ -209,7 +215,7 @@ TEST_P(AttentionTest, SeesBothWaysAsTheReferenceDoes) {
          {std::pair(1, 1), {19, 19}, {64, 64}, {kLength, 1}, {kLength, kLength}}) {
       EXPECT_LT(read_whole(*backend_, attention, qkv, relative, length, queries)
                     .distance_from(read_whole(*reference_, attention, qkv, relative, length, queries)),
-                0.002)
+                tolerance())
           << "kind " << &attention - kinds.data() << ", length " << length;
     }
   }

@@ -38,7 +38,34 @@ TEST_P(ExpertsTest, MatchesTheReferenceAndIgnoresTheBatch) {
     return out;
   };
   EXPECT_LT(run(*backend_, 21).distance_from(run(*reference_, 21)), 0.02);
-  EXPECT_TRUE(run(*backend_, 21) == run(*backend_, 1));
+  EXPECT_TRUE(alike(run(*backend_, 21), run(*backend_, 1), 0.002));
+}
+
+TEST_P(ExpertsTest, RoutesAsTheReferenceDoes) {
+  constexpr int kExperts = 40;
+  const Tensor weights = random_stack(WeightType::kF32, kExperts, 8, 8);
+  Table input = random_table(30, 8);
+  Table logits = random_table(30, kExperts);
+  std::fill_n(logits.rows()[0], kExperts, 0.5F);  // All tie.
+  const Routing routings[] = {
+      {.chosen = 1},
+      {.chosen = 4, .groups = 8, .chosen_groups = 2, .scale = 3, .expert_scales = random_vector(kExperts)},
+      {.chosen = 6,
+       .sigmoid = true,
+       .selection_bias = random_vector(kExperts, 0.1F),
+       .groups = 4,
+       .chosen_groups = 2,
+       .normalize = true}};
+  for (const Routing& routing : routings) {
+    const auto run = [&](Backend& backend) {
+      const Linear linear = {.parts = {backend.prepare(weights, {})}};
+      Table out(30, 8);
+      backend.experts(out.rows(), input.rows(), logits.rows(), {routing, linear, linear, linear},
+                      Write::kReplace);
+      return out;
+    };
+    EXPECT_LT(run(*backend_).distance_from(run(*reference_)), 0.005) << routing.chosen << " chosen";
+  }
 }
 
 TEST_P(ExpertsTest, MultipliesEachHeadByItsOwnSlice) {

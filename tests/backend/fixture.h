@@ -3,14 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <deque>
 #include <random>
 
 #include "backend/backend.h"
-#include "backend/cpu/levels.h"
-#include "formats/half.h"
+#include "formats/random_weights.h"
 
 namespace rushlight {
 
@@ -46,7 +46,11 @@ class Table {
   std::vector<float> values_;
 };
 
-// Runs a test on each instruction set that this processor has, beside the reference.
+// Each program that links these tests defines these two.
+std::vector<const char*> tested_backends();
+std::unique_ptr<Backend> make_tested_backend(const char* name, int threads);
+
+// Runs a test on each of those back ends, beside the reference.
 class BackendTest : public testing::TestWithParam<const char*> {
  protected:
   float normal(float deviation = 1) { return std::normal_distribution<float>(0, deviation)(random_); }
@@ -61,46 +65,38 @@ class BackendTest : public testing::TestWithParam<const char*> {
 
   Vector random_vector(int size, float deviation = 1) {
     Table table = random_table(1, size, deviation);
-    return reference_->prepare_vector({table.rows().data, static_cast<size_t>(size)});
+    return backend_->prepare_vector({table.rows().data, static_cast<size_t>(size)});
   }
 
-  // Random bits, apart from the scales, which must be moderate numbers.
+  // Memory that has been used may hold anything. This holds NaNs.
+  static Memory used_memory(Backend& backend, size_t bytes) {
+    Memory memory = backend.allocate(bytes);
+    const std::vector values(bytes / sizeof(float), std::bit_cast<float>(-1));
+    backend.upload({reinterpret_cast<float*>(memory.get()), 1, static_cast<int>(values.size())},
+                   values.data());
+    return memory;
+  }
+
+  // Whether results that were batched differently agree: exactly on the CPU, and to `tolerance` on a GPU.
+  bool alike(const Table& left, const Table& right, double tolerance) const {
+    return backend_->name() == "cuda" ? left.distance_from(right) < tolerance : left == right;
+  }
+
   Tensor random_tensor(WeightType type, int rows, int columns) {
-    using enum WeightType;
-    const BlockLayout& layout = layout_of(type);
-    std::vector<std::byte>& bytes =
-        files_.emplace_back(layout.bytes_for(static_cast<size_t>(rows) * columns));
-    std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random_()); });
-    for (size_t block = 0; block < bytes.size(); block += layout.bytes) {
-      const auto set = [&](int at, auto value) { std::memcpy(&bytes[block + at], &value, sizeof value); };
-      const int scale_at = type == kQ2_K ? 80 : layout.lone_scale_at;
-      if (type == kF32) {
-        set(0, normal());
-      } else if (type == kBF16) {
-        set(0, static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(normal()) >> 16));
-      } else if (type == kMXFP4) {
-        set(0, static_cast<std::uint8_t>(120 + random_() % 4));
-      } else {
-        set(scale_at, float_to_half(normal(0.01F)));
-        if (layout.bytes % 4 == 0 && type != kIQ4_XS) set(scale_at + 2, float_to_half(normal(0.01F)));
-      }
-    }
+    const auto& bytes =
+        files_.emplace_back(random_weights(type, static_cast<size_t>(rows) * columns, random_));
     return {.type = type, .shape = {rows, columns}, .bytes = bytes};
   }
 
   std::mt19937 random_{1};
   std::unique_ptr<Backend> reference_ = make_backend("reference", 1);
-  std::unique_ptr<Backend> backend_ = make_backend(GetParam(), 3);
+  std::unique_ptr<Backend> backend_ = make_tested_backend(GetParam(), 3);
 
  private:
   std::deque<std::vector<std::byte>> files_;
 };
 
-inline auto every_level() {
-  std::vector<const char*> names;
-  for (const cpu::Kernels* level : cpu::supported_levels()) names.push_back(level->name);
-  return testing::ValuesIn(names);
-}
+inline auto every_level() { return testing::ValuesIn(tested_backends()); }
 
 inline std::string level_name(const testing::TestParamInfo<const char*>& level) { return level.param; }
 

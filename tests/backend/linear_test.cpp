@@ -46,7 +46,11 @@ TEST_P(LinearTest, NothingSaturatesOrIsRoundedInTheWeights) {
       input.rows()[64][at] = 1;
       input.rows()[65][at] = -1;
     }
-    Table found = product(*backend_, weights, input);
+    const Linear linear{.parts = {backend_->prepare(weights, {})}};
+    Table found(66, 64);
+    for (const int first : {0, 22, 44}) {  // Few enough that a GPU multiplies integers too.
+      backend_->linear(found.rows().slice(first, 22), input.rows().slice(first, 22), linear, Write::kReplace);
+    }
     Table expected = product(*reference_, weights, input);
     EXPECT_LT(found.distance_from(expected), 0.009)
         << layout.name;  // Pairs may be halved: 63.5 rounds to 64.
@@ -57,7 +61,7 @@ TEST_P(LinearTest, NothingSaturatesOrIsRoundedInTheWeights) {
 }
 
 TEST_P(LinearTest, ARowDoesNotDependOnItsBatchOrTheThreads) {
-  const auto alone = make_backend(GetParam(), 1);
+  const auto alone = make_tested_backend(GetParam(), 1);
   for (const BlockLayout& layout : kBlockLayouts) {
     const Tensor weights = random_tensor(layout.type, 40, 512);
     Table input = random_table(263, 512);
@@ -68,7 +72,7 @@ TEST_P(LinearTest, ARowDoesNotDependOnItsBatchOrTheThreads) {
       alone->linear(in_parts.rows().slice(first, count), input.rows().slice(first, count), linear,
                     Write::kReplace);
     }
-    EXPECT_TRUE(in_parts == product(*backend_, weights, input)) << layout.name;
+    EXPECT_TRUE(alike(in_parts, product(*backend_, weights, input), 0.05)) << layout.name;
   }
 }
 

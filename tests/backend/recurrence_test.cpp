@@ -10,8 +10,7 @@ class RecurrenceTest : public BackendTest {
   // Calls `op(batch, first, rows)` for a sequence in chunks. Its state starts out full of NaNs.
   template <class Op>
   static void in_chunks(Backend& backend, size_t state_bytes, int chunk, const Op& op) {
-    const Memory state = backend.allocate(state_bytes);
-    std::memset(state.get(), 0xFF, state_bytes);
+    const Memory state = used_memory(backend, state_bytes);
     for (int first = 0; first < kLength; first += chunk) {
       op(Batch{.sequences = {{.rows = chunk, .first_position = first, .state = state.get()}}}, first, chunk);
     }
@@ -47,7 +46,7 @@ TEST_P(RecurrenceTest, FollowsBothRules) {
                                    .key_size = 19,
                                    .value_size = 45,
                                    .tiled = delta,
-                                   .rates = reference_->prepare_vector(rates),
+                                   .rates = backend_->prepare_vector(rates),
                                    .step_bias = random_vector(4),
                                    .skips = delta ? nullptr : random_vector(4),
                                    .state_offset = 128};

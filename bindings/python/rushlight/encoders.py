@@ -69,8 +69,17 @@ class EncoderModel(Reloadable):
 
     @property
     def backend(self) -> str:
-        """The instruction set in use, such as `avx2`."""
+        """The instruction set in use, such as `avx2`, or `cuda`."""
         return self._native.backend()
+
+    @property
+    def device(self) -> str:
+        """`cpu` or `cuda:N`."""
+        return self._native.device()
+
+    @property
+    def device_reason(self) -> str:
+        return self._native.device_reason()
 
     def _warn_of_cuts(self, indexes: list[int], max_length: int | None) -> None:
         if not indexes:

@@ -43,6 +43,7 @@ class Inspection:
     unsupported_abilities: list[str]
     """Those among them that this release cannot use."""
     device: str
+    device_reason: str
     backend: str
     memory: MemoryNeed | None
     memory_budget: int

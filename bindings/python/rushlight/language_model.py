@@ -66,8 +66,17 @@ class LanguageModel(Reloadable):
 
     @property
     def backend(self) -> str:
-        """The instruction set in use, such as `avx2`."""
+        """The instruction set in use, such as `avx2`, or `cuda`."""
         return self._native.backend()
+
+    @property
+    def device(self) -> str:
+        """`cpu` or `cuda:N`."""
+        return self._native.device()
+
+    @property
+    def device_reason(self) -> str:
+        return self._native.device_reason()
 
     def chat(self, messages: Messages, **options: Unpack[GenerationOptions]) -> Reply:
         """The assistant's next message. A marker in a message is only ever text."""

@@ -41,7 +41,7 @@ class GenerationOptions(TypedDict, total=False):
 class EncoderLoadOptions(TypedDict, total=False):
     """What every kind of model takes. An encoder is quantized only to q8."""
 
-    device: Literal["auto", "cpu"] | None
+    device: str | None
     threads: int | None
     memory: int | str | None
     prefix_memory: int | str | None

@@ -48,12 +48,8 @@ class SelfAttention final : public Layer {
     }
     loader.layer() < loader.storing_layers() ? load_own_keys(loader) : borrow_keys(loader);
     output_ = loader.output("attn_output", query_width_);
-    if (attention_.distance_buckets) {
-      if (attention_.kv_heads != attention_.heads || key_width_ == 0) {
-        fail("disentangled attention needs a key for each head");
-      }
-      distance_queries_ = project_distances(loader, projections_, 0, attention_);
-      distance_keys_ = project_distances(loader, projections_, 1, attention_);
+    if (attention_.distance_buckets && (attention_.kv_heads != attention_.heads || key_width_ == 0)) {
+      fail("disentangled attention needs a key for each head");
     }
   }
 
@@ -111,6 +107,10 @@ class SelfAttention final : public Layer {
     }
     balance_ = {loader, parts};
     projections_ = loader.weights.prepare(parts);
+    if (attention_.distance_buckets && attention_.kv_heads == attention_.heads) {
+      distance_queries_ = project_distances(loader, parts[0], attention_);
+      distance_keys_ = project_distances(loader, parts[1], attention_);
+    }
   }
 
   // From the last layer of the same type that has its own.

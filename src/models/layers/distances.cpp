@@ -38,21 +38,8 @@ int disentangled_bucket(int distance, int span, int farthest, bool widening) {
   return std::clamp(distance > 0 ? span - far : span + far, 0, 2 * span - 1);
 }
 
-// Runs `op(out, in)` on rows that are on the host.
-template <class Op>
-std::vector<float> on_host(Backend& backend, std::span<const float> values, int width, int outputs,
-                           const Op& op) {
-  const auto count = static_cast<int>(values.size() / width);
-  Step step(backend);
-  step.begin({.tokens = std::vector<Token>(count)}, {});
-  const Rows in = step.scratch(width);
-  const Rows out = step.scratch(outputs);
-  backend.upload(in, values.data());
-  op(out, in);
-  const Rows rows = backend.download(out);
-  std::vector<float> results;
-  for (int row = 0; row < count; ++row) results.insert(results.end(), rows[row], rows[row] + outputs);
-  return results;
+Rows as_rows(std::vector<float>& values, int width) {
+  return {values.data(), static_cast<int>(values.size() / width), width, static_cast<size_t>(width)};
 }
 
 std::vector<float> load_distance_embeddings(Loader& loader, int buckets) {
@@ -60,8 +47,8 @@ std::vector<float> load_distance_embeddings(Loader& loader, int buckets) {
   std::vector<float> table = loader.weights.tensor("distance_embd", {buckets, width}).to_floats();
   if (!loader.weights.has("distance_embd_norm")) return table;
   const Norm norm = loader.norm("distance_embd_norm", width);
-  return on_host(loader.backend, table, width, width,
-                 [&](Rows out, Rows in) { loader.backend.norm(out, in, norm, Write::kReplace); });
+  loader.backend.host().norm(as_rows(table, width), as_rows(table, width), norm, Write::kReplace);
+  return table;
 }
 
 }  // namespace
@@ -99,17 +86,20 @@ void load_distances(Loader& loader) {
   }
 }
 
-Linear project_distances(Loader& loader, const Linear& projection, int part, const Attention& attention) {
+Linear project_distances(Loader& loader, const Weights::Taken& projection, const Attention& attention) {
   const auto buckets = static_cast<int>(loader.distance_embeddings.size() / loader.width());
   const int size = attention.key_size;
-  const int outputs = projection.outputs();
+  const int outputs = projection.matrix.rows();
   std::vector<float> matrix;  // [heads, buckets, size]
   if (!loader.weights.measuring()) {
-    const std::vector<float> projected =
-        on_host(loader.backend, loader.distance_embeddings, loader.width(), outputs,
-                [&](Rows out, Rows in) { loader.backend.linear(out, in, projection, Write::kReplace); });
+    Backend& host = loader.backend.host();
+    std::vector<float> projected(times(buckets, outputs));
+    host.linear(as_rows(projected, outputs), as_rows(loader.distance_embeddings, loader.width()),
+                {{host.prepare(projection.matrix, {})},
+                 projection.bias.empty() ? nullptr : host.prepare_vector(projection.bias)},
+                Write::kReplace);
     for (int head = 0; head < attention.heads; ++head) {
-      for (size_t at = (part * attention.heads + head) * size; at < projected.size(); at += outputs) {
+      for (size_t at = head * size; at < projected.size(); at += outputs) {
         matrix.insert(matrix.end(), &projected[at], &projected[at] + size);
       }
     }

@@ -52,7 +52,7 @@ std::vector<Branch> load_branches(Loader& loader);
 // Reads the tables that all layers share, if attention depends on distances.
 void load_distances(Loader& loader);
 // For each head, the distance embeddings through its part of `projection`.
-Linear project_distances(Loader& loader, const Linear& projection, int part, const Attention& attention);
+Linear project_distances(Loader& loader, const Weights::Taken& projection, const Attention& attention);
 
 // The branches, and then a convolution of what the stream was before them.
 std::unique_ptr<Layer> load_convolved(Loader& loader, std::vector<Branch> branches);

@@ -178,5 +178,7 @@ const ModelInfo& EncoderModel::info() const { return loaded_->outline.info; }
 int EncoderModel::max_length() const { return loaded_->max_length; }
 int EncoderModel::threads() const { return loaded_->threads; }
 std::string_view EncoderModel::backend() const { return loaded_->backend->name(); }
+const std::string& EncoderModel::device() const { return loaded_->device; }
+const std::string& EncoderModel::device_reason() const { return loaded_->device_reason; }
 
 }  // namespace rushlight

@@ -84,7 +84,9 @@ void EncoderPlan::read(Checkpoint& checkpoint, const LoadOptions& options) {
   } else if (recipe.chat_variables) {
     fail("modality_config.message is supported only for a language model that reranks");
   }
-  outline = EncoderEngine::outline(checkpoint, *backend, setup);
+  do {
+    outline = EncoderEngine::outline(checkpoint, *backend, setup);
+  } while (leaves_gpu_for(outline.info.weight_bytes, options));
 
   const ModelInfo& info = outline.info;
   if (recipe.lowers_case) {
