@@ -25,6 +25,28 @@ RSpec.describe Candle::LLM, "structured generation" do
       .to change(log, :size).from(0)
   end
 
+  describe "keys that a schema does not name" do
+    let(:flag) { { properties: { a: { const: 1 } }, required: ["a"] } }
+
+    def objects(schema) = Array.new(20) { |seed| monkey.generate_structured("?", schema:, seed:, max_length: 200) }.uniq
+
+    it "never come, at any depth" do
+      expect(objects(flag)).to eq([{ "a" => 1 }])
+      list = { type: "array", items: { anyOf: [{ "$ref": "#/$defs/flag" }] }, minItems: 1, maxItems: 1 }
+      expect(objects({ properties: { not: list }, required: ["not"], "$defs": { flag: } }))
+        .to eq([{ "not" => [{ "a" => 1 }] }])
+    end
+
+    it "come where the schema asks for them" do
+      only = { type: "object", maxProperties: 2, propertyNames: { enum: %w[a b] } }
+      other = { properties: { b: { const: 2 } }, required: ["b"] }
+      [{ allOf: [flag, other], **only }, { anyOf: [flag], **other, **only },
+       { **flag, **only, required: %w[a b], additionalProperties: { const: 2 } }].each do |schema|
+        expect(objects(schema)).to eq([{ "a" => 1, "b" => 2 }])
+      end
+    end
+  end
+
   it "ends when nothing more may follow" do
     texts = [true, false].map { |stop_on_match| monkey.generate_regex("?", pattern: '\d{3}', stop_on_match:, seed: 1) }
     expect(texts.uniq).to match([/\A\d{3}\z/])

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "closed_schema"
 require_relative "regexp_translator"
 require_relative "values"
 
@@ -12,7 +13,7 @@ module Candle
       def from_schema(schema, _tokenizer = nil)
         Values.failing("Failed to create a constraint from the schema") do
           schema = Values.data(schema.is_a?(String) ? parse(schema) : schema, "the schema")
-          new(json_schema: schema)
+          new(json_schema: Values.data(ClosedSchema.of(schema), "the schema"))
         end
       end
 
