@@ -62,6 +62,12 @@ RSpec.describe Candle::LLM, "generation" do
       .to all eq(1 + llm.tokenizer.encode(prompt, add_special_tokens: false).size)
   end
 
+  it "takes stored messages, whatever else they hold" do
+    stored = [{ role: "user", content: "Hi", created_at: Time.now, seen: { at: Time.now } }]
+    expect(llm.apply_chat_template(stored)).to eq(llm.apply_chat_template(user("Hi")))
+    expect { llm.chat(user(Time.now)) }.to raise_error(TypeError, /Time/)
+  end
+
   it "F4 raises on a message that cannot be rendered" do
     expect { llm.chat([{ role: "narrator", content: "Hi" }]) }.to raise_error(RuntimeError, /unknown role/)
     expect { llm.apply_chat_template([{ content: "Hi" }]) }.to raise_error(RuntimeError, /role/)

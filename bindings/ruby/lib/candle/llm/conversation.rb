@@ -7,6 +7,8 @@ module Candle
   class LLM
     # Messages on their way to the engine, where their text can never become a control token.
     class Conversation
+      ESSENTIAL = %w[role content tool_calls].freeze
+
       # What a String stood for, while its text is unchanged. A copy made by `dup` remembers too.
       Memory = Struct.new(:text, :meaning) do
         def self.attach(string, meaning)
@@ -32,12 +34,26 @@ module Candle
       # in the model's own format.
       def initialize(messages, tools: false)
         messages = Values.list(messages, "messages")
-        plain = Values.data(messages, "messages")
+        plain = Values.data(messages.map { |message| usable_fields(message) }, "messages")
         plain = plain.zip(messages).map { |message, original| with_calls(message, original) } if tools
         @json = Values.generate(plain)
       end
 
       private
+
+      # A stored message has more in it, such as a Time, which no template could use.
+      def usable_fields(message)
+        return message unless message.is_a?(Hash)
+
+        message.select { |key, value| ESSENTIAL.include?(key.to_s) || data?(value) }
+      end
+
+      def data?(value)
+        Values.data(value, "a field")
+        true
+      rescue TypeError
+        false
+      end
 
       def with_calls(message, original)
         return message unless message.is_a?(Hash) && message["role"] == "assistant" && !message.key?("tool_calls")
