@@ -103,6 +103,13 @@ RSpec.describe "Entities" do
         .to eq([["York", "LOC", 5, 9]])
     end
 
+    it "follows changes to its Set of terms" do
+      recognizer = described_class.new("LOC", ["Rome"])
+      terms = recognizer.terms
+      expect { terms.replace(["oslo"]) }.to change { spans(recognizer.recognize("Rome Oslo")) }
+        .from([["Rome", "LOC", 0, 4]]).to([["Oslo", "LOC", 5, 9]])
+    end
+
     it "reads a file as people save it" do
       scratch.join("terms").write("\uFEFFRome\r\n\r\n# Not this\r\n  Málaga \r\n")
       expect(described_class.new("LOC").load_from_file(scratch / "terms").terms).to eq(Set["rome", "málaga"])

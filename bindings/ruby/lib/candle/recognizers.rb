@@ -57,15 +57,16 @@ module Candle
       add_terms(terms)
     end
 
-    # The caller may change the Set, so the index is built again afterwards.
+    # The caller may change the Set at any time, so from now on each search compares it with the index.
     def terms
-      @index = nil
+      @lent = true
       @terms
     end
 
     def add_terms(more)
       more = Values.texts(Array(more), "terms")
-      terms.merge(case_sensitive ? more : more.map(&:downcase))
+      @terms.merge(case_sensitive ? more : more.map(&:downcase))
+      @index = nil
       self
     end
 
@@ -82,9 +83,15 @@ module Candle
     private
 
     def index
-      @index ||= Values.failing("Failed to create the gazetteer") do
-        Core::Recognizer.gazetteer(Values.texts(@terms, "terms"), case_sensitive)
+      indexed, core = @index
+      return core if core && (!@lent || indexed == @terms.to_a)
+
+      indexed = @terms.to_a
+      core = Values.failing("Failed to create the gazetteer") do
+        Core::Recognizer.gazetteer(Values.texts(indexed, "terms"), case_sensitive)
       end
+      @index = [indexed, core]
+      core
     end
   end
 
