@@ -109,7 +109,7 @@ def test_overlaps_go_to_the_surest_then_earliest_then_longest_then_first(tagger)
 def test_rules_find_what_re_finds():
     choose = random.Random(0)
     patterns, terms = [r"\d+", r"\w+é\b", r"a ?a"], ["caf", "a", "CAFÉ a", "a-1"]
-    as_terms = [rf"(?<!\w)(?=({re.escape(term)})(?!\w))" for term in terms]
+    as_terms = [rf"(?<!\w)(?=({term.replace(' ', ' +')})(?!\w))" for term in terms]
     for _ in range(300):
         text = "".join(choose.choices(["caf", "é", "É", " ", " ", "a", "-", "1", "🙂", "_"], k=20))
         assert spans(rl.Recognizer.patterns("X", patterns).find(text)) == [
@@ -125,6 +125,17 @@ def test_terms_in_other_spellings():
     found = places.find("İİ STRASSE, cafe\u0301 と東京へ")
     assert spans(found) == [("STRASSE", 3), ("cafe\u0301", 12), ("東京", 19)]
     assert spans(rl.Recognizer.gazetteer("ORG", ["WHO"], case_sensitive=True).find("who WHO")) == [("WHO", 4)]
+
+
+def test_terms_in_wrapped_or_typeset_text():
+    terms = rl.Recognizer.gazetteer("X", ["vitamin D", " Crohn's\u00a0 disease\n", "O\u2019Neil", " "])
+    wanted = ["vitamin\r\n  D", "vitamin\u00a0D", "Crohn\u2019s disease", "O'Neil"]
+    assert [entity.text for entity in terms.find(" , ".join([*wanted, "vitaminD", "vitamin "]))] == wanted
+
+
+def test_terms_from_joined_files(tmp_path):
+    (file := tmp_path / "terms.txt").write_bytes("\ufeffOslo\r\n\ufeffBergen\r\n".encode())
+    assert spans(rl.Recognizer.gazetteer("LOC", file).find("Oslo, Bergen")) == [("Oslo", 0), ("Bergen", 6)]
 
 
 def test_terms_from_a_file_as_windows_saves_it(tmp_path):

@@ -15,12 +15,14 @@ std::string_view to_string(EntitySource source) {
 }
 
 std::vector<std::string> Recognizer::read_terms(const std::filesystem::path& file) {
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
   const std::string text = read_text_file(file);
   require_utf8(text, file.string());
   std::vector<std::string> terms;
   for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
     end = std::min(text.find_first_of("\r\n", begin), text.size());
     std::string_view line = std::string_view(text).substr(begin, end - begin);
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());  // In joined files.
     line.remove_prefix(tokenization::leading_space(line));
     line.remove_suffix(tokenization::trailing_space(line));
     if (!line.empty() && !line.starts_with('#')) terms.emplace_back(line);

@@ -27,7 +27,8 @@ bool is_boundary(std::string_view inner, std::string_view outer) {
   return !is_word_character(code) || stands_alone(code) || stands_alone(code_point(inner));
 }
 
-// Finds terms by their keys: the same for texts that differ only in how accents are encoded, or in case.
+// Finds terms by their keys: the same for texts that differ only in how accents, apostrophes and the gaps
+// between words are written, or in case.
 class Gazetteer final : public Recognizer::Rule {
  public:
   Gazetteer(std::string label, const std::vector<std::string>& terms, bool case_sensitive)
@@ -41,6 +42,8 @@ class Gazetteer final : public Recognizer::Rule {
       require_utf8(term, "a term");
       Entry& entry = entries_.emplace_back("", rank);
       for_each_character(term, [&](std::string_view character) { extend(entry.first, character); });
+      if (entry.first.ends_with(' ')) entry.first.pop_back();
+      if (entry.first.starts_with(' ')) entry.first.erase(0, 1);
     }
     std::ranges::sort(entries_);  // Of equal terms, the first given is found.
   }
@@ -60,6 +63,11 @@ class Gazetteer final : public Recognizer::Rule {
   using Entry = std::pair<std::string, size_t>;  // A term's key, and its rank.
 
   void extend(std::string& key, std::string_view character) const {
+    if (is_space(code_point(character))) {
+      if (!key.ends_with(' ')) key += ' ';
+      return;
+    }
+    if (character == "\u2019") character = "'";  // Word processors curl it.
     if (character.size() == 1) {
       const char letter = character[0];
       key += !case_sensitive_ && letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter | 0x20) : letter;
