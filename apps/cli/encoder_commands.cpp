@@ -26,6 +26,20 @@ std::string json_line(const Origin& origin, std::string_view members, bool cut) 
   return fmt::format("{{{},{}{}}}\n", origin.members(), members, cut ? ",\"truncated\":true" : "");
 }
 
+void print_token_vectors(TextStream& stream, const Embedder& model, const EmbedOptions& options) {
+  const auto embed = [&](const Texts& texts, Origins origins, const Poll& poll) {
+    if (texts.empty()) return model.embed({}, options).truncated;  // It checks the options.
+    const Embeddings vectors = model.embed_tokens(texts[0], options, poll);
+    Texts rows;
+    for (size_t at = 0; at < vectors.size(); ++at)
+      rows.push_back(fmt::format("[{}]", fmt::join(vectors[at], ",")));
+    print_result(
+        json_line(origins[0], fmt::format("\"embeddings\":[{}]", fmt::join(rows, ",")), was_cut(vectors, 0)));
+    return vectors.truncated;
+  };
+  stream.run(options.max_length.value_or(model.max_length()), embed, 1);
+}
+
 // Keeps the best lines of a ranking, and never many more than are wanted.
 class Leaders {
  public:
@@ -62,6 +76,7 @@ void run_embed(const Arguments& arguments, const EncoderArguments& own) {
   if (own.output && arguments.json) throw WrongUsage("give --output or --json, not both");
   TextStream stream(arguments.file, own.field);
   const Embedder model = Embedder::load(arguments.model, arguments.load);
+  if (own.by_tokens) return print_token_vectors(stream, model, own.embed);
   std::optional<NpyFile> array;
   if (own.output) array.emplace(*own.output);
 

@@ -12,6 +12,7 @@ struct EncoderArguments {
   using Labelled = std::vector<std::pair<std::string, std::string>>;
 
   std::optional<std::string> field;  // Of the JSON object on each line.
+  bool by_tokens = false;            // A result for each token.
 
   EmbedOptions embed;
   std::optional<std::string> output;

@@ -28,6 +28,10 @@ void add_labelled(CLI::App& command, const std::string& flag, const std::string&
       ->type_name(form);
 }
 
+void add_pooling(CLI::App& command, std::optional<Pooling>& pooling, const std::string& help) {
+  add_parsed(command, "--pooling", [&](const std::string& name) { pooling = parse_pooling(name); }, help);
+}
+
 void add_embed_options(CLI::App& command, EncoderArguments& own) {
   EmbedOptions& options = own.embed;
   add_option(command, "-o,--output", own.output, "Write a NumPy array, in place of JSON Lines")
@@ -38,9 +42,10 @@ void add_embed_options(CLI::App& command, EncoderArguments& own) {
   add_option(command, "--dimensions", options.dimensions, "Keep only the leading values");
   add_option(command, "--normalize", options.normalize,
              "Scale to unit length; by default, as the model does");
-  add_parsed(
-      command, "--pooling", [&](const std::string& name) { options.pooling = parse_pooling(name); },
-      "mean, first or last; by default, the model's own");
+  add_pooling(command, options.pooling, "mean, first or last; by default, the model's own");
+  command.add_flag("--project,!--no-project", options.project, "Apply the model's Dense layers (on)");
+  command.add_flag("--tokens", own.by_tokens, "Print a vector for each token")
+      ->excludes("--output", "--dimensions", "--normalize", "--pooling");
   add_length_options(command, options);
 }
 
@@ -52,6 +57,7 @@ void add_rerank_options(CLI::App& command, EncoderArguments& own) {
   command.add_flag("--sigmoid", options.sigmoid, "Scores from 0 to 1, in place of logits");
   command.add_flag("--best-window", options.best_window, "Score a long document by its best part");
   add_option(command, "--instruction", options.instruction, "The task, for a language model that reranks");
+  add_pooling(command, options.pooling, "mean, first or last, in place of the model's pooler");
   add_length_options(command, options);
 }
 
@@ -71,6 +77,8 @@ void add_ner_options(CLI::App& command, EncoderArguments& own) {
   add_labelled(command, "--gazetteer", "LABEL=FILE", own.gazetteers,
                "Also find the terms on this file's lines");
   command.add_flag("--case-sensitive", own.case_sensitive, "Match those terms only as they are written");
+  command.add_flag("--tokens", own.by_tokens, "Print each token's probabilities, in place of entities")
+      ->excludes("--threshold", "--pattern", "--gazetteer");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <utility>
@@ -71,6 +71,20 @@ class EntityPrinter {
   std::map<std::string, size_t> colours_;  // By label.
 };
 
+void print_tokens(const Tagger& model, const std::string& text, const Origin* origin, const Poll& poll) {
+  const std::vector<std::string>& labels = model.labels();
+  for (const TaggedToken& token : model.tokens(text, poll)) {
+    std::vector<std::string> members;
+    for (size_t at = 0; at < labels.size(); ++at) {
+      members.push_back(fmt::format("{}:{}", in_quotes(labels[at]), token.probabilities[at]));
+    }
+    print_result(fmt::format(R"({{{}"token_id":{},"start":{},"end":{},"label":{},"probabilities":{{{}}}}})"
+                             "\n",
+                             origin ? origin->members() + "," : "", token.token_id, token.span.begin,
+                             token.span.end, in_quotes(labels[token.label]), fmt::join(members, ",")));
+  }
+}
+
 }  // namespace
 
 void run_ner(const Arguments& arguments, const EncoderArguments& own) {
@@ -78,11 +92,18 @@ void run_ner(const Arguments& arguments, const EncoderArguments& own) {
   EntityPrinter printer(arguments.json);
   if (!own.by_lines && !own.field) {
     const std::string text = read_text(arguments.file);
-    return printer.print(text, Tagger::load(arguments.model, arguments.load).entities(text, options),
-                         nullptr);
+    const Tagger model = Tagger::load(arguments.model, arguments.load);
+    if (own.by_tokens) return print_tokens(model, text, nullptr, {});
+    return printer.print(text, model.entities(text, options), nullptr);
   }
   TextStream stream(arguments.file, own.field);
   const Tagger model = Tagger::load(arguments.model, arguments.load);
+  const auto list = [&](const std::vector<std::string>& texts, std::span<const Origin> origins,
+                        const Poll& poll) {
+    if (!texts.empty()) print_tokens(model, texts[0], origins.data(), poll);
+    return std::vector<size_t>();
+  };
+  if (own.by_tokens) return stream.run(model.max_length(), list, 1);
   const auto tag = [&](const std::vector<std::string>& texts, std::span<const Origin> origins,
                        const Poll& poll) {
     const std::vector<std::vector<Entity>> found = model.entities_batch(texts, options, poll);

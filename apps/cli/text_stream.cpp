@@ -22,8 +22,7 @@ namespace {
 
 namespace json = boost::json;
 
-// A batch starts as one text, so that the first result comes at once, and doubles up to these.
-constexpr size_t kBatchTexts = 512;
+// A batch starts as one text, so that the first result comes at once, and doubles up to this size.
 constexpr size_t kBatchBytes = 1 << 20;
 
 // The field's text. It sets the origin's id.
@@ -46,14 +45,15 @@ Error on_line(size_t line, const Error& error) {
 // Texts that wait to be handled, and the totals of those that were.
 class Batch {
  public:
-  Batch(const TextStream::Handler& handle, const Poll& poll) : handle_(handle), poll_(poll) {}
+  Batch(const TextStream::Handler& handle, const Poll& poll, size_t most_texts)
+      : handle_(handle), poll_(poll), most_texts_(most_texts) {}
 
   void add(std::string text, Origin origin) {
     origin.index = done + texts_.size();
     bytes_ += text.size();
     texts_.push_back(std::move(text));
     origins_.push_back(std::move(origin));
-    if (texts_.size() >= std::min(done, kBatchTexts) || bytes_ >= kBatchBytes) flush();
+    if (texts_.size() >= std::min(done, most_texts_) || bytes_ >= kBatchBytes) flush();
   }
 
   void flush() {
@@ -82,6 +82,7 @@ class Batch {
 
   const TextStream::Handler& handle_;
   const Poll& poll_;
+  size_t most_texts_;
   std::vector<std::string> texts_;
   std::vector<Origin> origins_;
   size_t bytes_ = 0;
@@ -163,13 +164,13 @@ TextStream::TextStream(const std::string& path, std::optional<std::string> field
 
 TextStream::~TextStream() = default;
 
-void TextStream::run(int max_length, const Handler& handle) {
+void TextStream::run(int max_length, const Handler& handle, size_t most_texts) {
   handle({}, {}, {});
   const InterruptWatch watch;  // Ctrl-C then leaves only whole lines, and no partial file.
   const Poll poll = [&] {
     if (watch.interrupted()) throw Interrupted();
   };
-  Batch batch(handle, poll);
+  Batch batch(handle, poll, most_texts);
   StatusLine status;
   const auto show = [&](const std::string& share) {
     status.show(fmt::format("{} texts{}, {:.1f} texts/s", batch.done, share,

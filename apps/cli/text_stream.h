@@ -36,7 +36,8 @@ class TextStream {
 
   // Hands over every text, a few at a time and as soon as it has come, and shows the progress. `handle` is
   // first called with none, so that a wrong option is not blamed on a line. `max_length` is for a warning.
-  void run(int max_length, const Handler& handle);
+  // Large results call for a smaller `most_texts`, which bounds how many it gets at once.
+  void run(int max_length, const Handler& handle, size_t most_texts = 512);
 
  private:
   class Lines;

@@ -91,6 +91,30 @@ def test_each_line_of_a_pipe_is_answered_before_the_next(tiny):
         assert process.wait() == -signal.SIGINT
 
 
+def test_embed_prints_a_vector_for_each_token(tiny):
+    texts, model = ["ba", "co du", "du", "ba co", "ba co du ba"], rl.Embedder(tiny)
+    found = records("embed", tiny, "--tokens", "--max-length", 5, stdin="\n".join(texts).encode())
+    assert [it.get("truncated") for it in found] == [None] * 4 + [True]
+    for record in found[:4]:
+        assert np.array_equal(np.float32(record["embeddings"]), model.embed_tokens(texts[record["line"] - 1]))
+
+
+def test_ner_prints_the_probabilities_of_each_token():
+    wanted = rl.Tagger(NER).tokens("Zoë left.")
+    whole = records("ner", NER, "--tokens", stdin="Zoë left.".encode())
+    assert whole == [it._asdict() | dict(probabilities=pytest.approx(it.probabilities)) for it in wanted]
+    by_lines = records("ner", NER, "--tokens", "--lines", stdin="Zoë left.\n".encode() * 4)
+    assert by_lines == [dict(line=line, **token) for line in range(1, 5) for token in whole]
+
+
+def test_flags_that_leave_out_a_part_of_the_model():
+    dense = build_encoder("bert-dense", "embedder")
+    (found,) = records("embed", dense, "--no-project", stdin=b"ba")
+    assert np.array_equal(np.float32(found["embedding"]), rl.Embedder(dense).embed("ba", project=False))
+    (found,) = records("rerank", RERANKER, "-q", "a", "--pooling", "mean", "--json", stdin=b"b")
+    assert np.float32(found["score"]) == rl.Reranker(RERANKER).score("a", ["b"], pooling="mean")[0]
+
+
 def test_rerank():
     wanted = rl.Reranker(RERANKER).rank(LONDON, DOCUMENTS, sigmoid=True)
     found = records("rerank", RERANKER, "--query", LONDON, "--sigmoid", "--json", stdin=LINES)
@@ -137,6 +161,8 @@ def test_ner_colours_entities_at_a_terminal(tmp_path, monkeypatch):
         (["embed", MINILM, "-o", "out.csv"], 2, "must end in .npy"),
         (["embed", MINILM, "--pooling", "max"], 2, "mean, first or last"),
         (["embed", MINILM, "--dimensions", 999], 1, "rushlight: dimensions must be from 1 to 384"),
+        (["embed", MINILM, "--tokens", "-o", "out.npy"], 2, "excludes"),
+        (["embed", MINILM, "--tokens", "--prompt-name", "x"], 1, "rushlight: the model has no prompt"),
         (["embed", MINILM, "absent.txt"], 1, "cannot read absent.txt"),
         (["embed", RERANKER], 1, "the rerank command"),
         (["rerank", RERANKER], 2, "--query is required"),
