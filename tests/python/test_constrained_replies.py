@@ -4,7 +4,9 @@ import asyncio
 import json
 import pickle
 import re
-from typing import Literal
+from datetime import UTC, datetime, time
+from decimal import Decimal
+from typing import Annotated, Literal
 
 import jsonschema
 import pydantic
@@ -80,6 +82,29 @@ def test_parsed_keeps_every_digit_and_any_key(tmp_path):
     assert Stage(tmp_path).chat([json.dumps(value, indent=1)], json_schema={}).parsed == value
 
 
+PRICE = Annotated[Decimal, pydantic.Field(max_digits=4, decimal_places=2)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value", "refused"),
+    [
+        (set[str], '["a", "b", "a"]', {"a", "b"}, "[1]"),
+        (frozenset[int], "[1]", frozenset([1]), '["a"]'),
+        (datetime, '"2024-02-29T10:00:00"', datetime(2024, 2, 29, 10), '"2023-02-29T10:00:00"'),
+        (datetime, '"2024-02-29T10:00:00Z"', datetime(2024, 2, 29, 10, tzinfo=UTC), '"noon"'),
+        (pydantic.NaiveDatetime, '"2024-01-02T03:00:00"', datetime(2024, 1, 2, 3), '"2024-01-02T03:00:00Z"'),
+        (time, '"10:30:00"', time(10, 30), '"24:30:00"'),
+        (Decimal, '"12345678901234567.89"', Decimal("12345678901234567.89"), '"about 5"'),
+        (PRICE, '"19.90"', Decimal("19.90"), '"119.90"'),
+        (Annotated[Decimal, pydantic.Field(ge=0)], "1.5", Decimal("1.5"), '"-1"'),
+        (dict[int, str], '{"-3": "a"}', {-3: "a"}, '{"x": "a"}'),
+    ],
+)
+def test_a_type_allows_what_it_can_parse(tmp_path, kind, text, value, refused):
+    assert Stage(tmp_path).chat([text], json_schema=kind).parsed == value
+    assert not rl.Constraint.json_schema(kind).accepts(refused)
+
+
 def test_a_validator_that_refuses_fails_only_that_answer(tmp_path):
     class Elder(Person):
         @pydantic.field_validator("age")
@@ -100,6 +125,8 @@ def test_a_validator_that_refuses_fails_only_that_answer(tmp_path):
         ({"regex": "("}, "^regex: "),
         ({"choices": []}, "^choices: "),
         ({"json_schema": {"$ref": "#/nowhere"}}, "^json_schema: .*ref"),
+        ({"json_schema": {"name": "person", "strict": True, "schema": {}}}, 'what is under "schema"'),
+        ({"json_schema": pydantic.conset(int, min_length=2)}, "uniqueItems"),
         ({"json_schema": Stage}, "Stage has no JSON Schema"),
         ({"regex": "a", "ignore_eos": True}, "ignore_eos cannot"),
     ],

@@ -68,6 +68,12 @@ def test_a_model_that_stops_in_mid_thought_still_gives_the_constrained_answer(tm
     assert len(reply.text) == 3 and reply.text.isdigit()
 
 
+@pytest.mark.parametrize(("regex", "answer"), [("[^,]{3}", "abc"), (r"\n +a", "\n  a"), (" a", " a")])
+def test_a_regex_does_not_take_the_blank_line_after_the_thought(tmp_path, regex, answer):
+    reply = Stage(tmp_path, THINKING).chat(["hm</think>", "\n\n", answer], enable_thinking=True, regex=regex)
+    assert (reply.reasoning, reply.text) == ("hm", answer)
+
+
 def test_inline_reasoning_gets_back_the_marker_that_the_prompt_opened(tmp_path):
     options = {"enable_thinking": True, "inline_reasoning": True, "json_schema": {"type": "array"}}
     reply = Stage(tmp_path, THINKING).chat(["hmm</th", "ink>\n[4]"], **options)

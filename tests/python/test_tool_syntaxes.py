@@ -1,8 +1,11 @@
 """Each model's own way to call a tool, taken from its real template."""
 
+import enum
 import json
+from typing import Literal
 
 import jsonschema
+import pydantic
 import pytest
 
 import rushlight as rl
@@ -112,6 +115,25 @@ def test_no_template_drops_tools_calls_or_results(shared_data, tmp_path):
         opening = [] if "gemma-2" in path.name or "7B-Instruct-v0.2" in path.name else [system]
         prompt = model.render(opening + exchange(CALLS, as_text=True), tools=TOOLS)
         assert all(prompt.count(word) == 1 for word in ("00501", "Result 0.", "Result 1.")), path.name
+
+
+Scale = enum.Enum("Scale", {"KELVIN": "kelvin", "RANKINE": "rankine"})
+
+
+class Region(pydantic.BaseModel):
+    parish: str
+    parts: list["Region"]
+
+
+@pytest.mark.parametrize("name", [*RENDERED, *WRITTEN])
+def test_enums_models_and_optional_parameters_are_shown(shared_data, tmp_path, name):
+    def survey(
+        scale: Scale, region: Region, sky: Literal["cloudy", "fair"] | None = None, days: Literal[1, 7] = 1
+    ):
+        """Looks around."""
+
+    prompt = Stage(tmp_path, source_of(shared_data, name)).load().render(HELLO, tools=[survey])
+    assert all(word in prompt for word in ("rankine", "parish", "cloudy", "days"))
 
 
 BOUNDED = {

@@ -46,6 +46,14 @@ def test_reasoning_text_calls_and_stop_strings_together(stage):
     assert (reply.raw_text, reply.finish_reason) == (text, "tool_calls")
 
 
+def test_a_model_that_stops_in_mid_thought_may_still_call(stage):
+    closing = bytewise("\n</think>")  # Written for the model, in place of as many tokens.
+    reply = stage.chat(
+        [calling(SUM), *["</s>"] * len(closing), calling(SUM)], tools=TOOLS, enable_thinking=True
+    )
+    assert (reply.reasoning, calls_of(reply), reply.finish_reason) == (calling(SUM), [SUM], "tool_calls")
+
+
 def test_arguments_are_streamed(stage):
     deltas = stage.add(bytewise(calling(SUM)), tools=TOOLS).load().chat_stream(HELLO, tools=TOOLS)
     first, *rest = (piece for delta in deltas for piece in delta.tool_calls)

@@ -14,7 +14,10 @@ from ._core import Error
 
 
 class _SchemaWriter(GenerateJsonSchema):
-    """Leaves out what would only cost tokens: fields' titles, and keys that validation would ignore."""
+    """A schema for writing: it allows what the type takes, where Pydantic's own says more or less.
+
+    It leaves out what would only cost tokens: fields' titles, and keys that validation would ignore.
+    """
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -27,6 +30,49 @@ class _SchemaWriter(GenerateJsonSchema):
 
     def typed_dict_schema(self, schema: Any) -> JsonSchemaValue:
         return _closed(super().typed_dict_schema(schema))
+
+    def set_schema(self, schema: Any) -> JsonSchemaValue:
+        return _with_repeats(super().set_schema(schema))
+
+    def frozenset_schema(self, schema: Any) -> JsonSchemaValue:
+        return _with_repeats(super().frozenset_schema(schema))
+
+    def datetime_schema(self, schema: Any) -> JsonSchemaValue:
+        return _clock("date-time", schema.get("tz_constraint"))
+
+    def time_schema(self, schema: Any) -> JsonSchemaValue:
+        return _clock("time", schema.get("tz_constraint"))
+
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        """A string keeps every digit, but only a number can be held to a bound."""
+        number: JsonSchemaValue = super().decimal_schema(schema)["anyOf"][0]
+        if number != {"type": "number"}:
+            return number
+        places, digits = schema.get("decimal_places", 32), schema.get("max_digits")
+        before = 64 if digits is None else digits - schema.get("decimal_places", 0)
+        whole = f"[0-9]{{1,{before}}}" if before > 0 else "0"
+        fraction = rf"(\.[0-9]{{1,{places}}})?" if places > 0 else ""
+        return {"type": "string", "pattern": f"^-?{whole}{fraction}$"}
+
+    def dict_schema(self, schema: Any) -> JsonSchemaValue:
+        described = super().dict_schema(schema)
+        if schema.get("keys_schema", {}).get("type") == "int":
+            described["propertyNames"] = {"pattern": "^-?[0-9]{1,64}$"}
+        return described
+
+
+def _with_repeats(schema: JsonSchemaValue) -> JsonSchemaValue:
+    """`uniqueItems` cannot be enforced, and a set drops repeats by itself. That could leave it too few."""
+    if schema.get("minItems", 0) <= 1:
+        del schema["uniqueItems"]
+    return schema
+
+
+def _clock(name: str, zone: object) -> JsonSchemaValue:
+    """JSON Schema's formats need an offset, which a model would have to invent if the text gives none."""
+    aware, naive = {"format": name}, {"format": f"{name}-local"}
+    forms = {"anyOf": [aware, naive]} if zone is None else naive if zone == "naive" else aware
+    return {"type": "string", **forms}
 
 
 def _closed(schema: JsonSchemaValue) -> JsonSchemaValue:

@@ -42,15 +42,22 @@ def is_type(value: object) -> bool:
     return isinstance(value, type) or get_origin(value) is not None
 
 
+def to_schema(schema: object) -> object:
+    """A type as its JSON Schema, and anything else as it is."""
+    if not is_type(schema):
+        return schema
+    from ._typed import schema_of
+
+    return schema_of(schema)
+
+
 def options_to_json(options: Mapping[str, object]) -> str:
     if isinstance(biases := options.get("logit_bias"), Mapping):
         # JSON has no infinity, but this becomes one as a 32-bit float.
         finite = {str(token): -1e300 if bias == -math.inf else bias for token, bias in biases.items()}
         options = {**options, "logit_bias": finite}
-    if is_type(schema := options.get("json_schema")):
-        from ._typed import schema_of
-
-        options = {**options, "json_schema": schema_of(schema)}
+    if "json_schema" in options:
+        options = {**options, "json_schema": to_schema(options["json_schema"])}
     if isinstance(tools := options.get("tools"), list | tuple) and any(map(callable, tools)):
         from ._typed import TypedFunction
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, SupportsIndex
 
 from . import _core
-from ._values import to_ids, to_json, to_list, to_text, to_utf8
+from ._values import to_ids, to_json, to_list, to_schema, to_text, to_utf8
 from .tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -50,9 +50,9 @@ class Constraint:
         self._native = native
 
     @classmethod
-    def json_schema(cls, schema: Mapping[str, object] | bool) -> "Constraint":
-        """One JSON value that the schema allows."""
-        return cls(_core.Constraint.json_schema(to_json(schema, "the schema")))
+    def json_schema(cls, schema: Mapping[str, object] | bool | type) -> "Constraint":
+        """One JSON value that the schema allows. A type stands for its schema, as in `chat`."""
+        return cls(_core.Constraint.json_schema(to_json(to_schema(schema), "the schema")))
 
     @classmethod
     def regex(cls, pattern: str) -> "Constraint":

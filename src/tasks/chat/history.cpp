@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "tasks/chat/pattern.h"
+#include "tasks/chat/plain_schema.h"
 
 namespace rushlight::chat {
 namespace {
@@ -180,6 +181,8 @@ void ToolHistory::offer_tools(const ToolOffer& offer) {
   json::array functions;
   json::array tools;
   for (json::object function : offer.functions) {
+    json::value* parameters = function.if_contains("parameters");
+    if (parameters && habits_.needs_plain_schemas) *parameters = plain_schema(*parameters);
     if (habits_.needs_whole_tools) make_whole(function);
     functions.push_back(function);
     tools.push_back(json::object{{"type", "function"}, {"function", std::move(function)}});

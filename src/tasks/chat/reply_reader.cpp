@@ -162,7 +162,9 @@ bool ReplyReader::take_byte(char byte, bool is_control) {
 
 bool ReplyReader::take_first_byte(char byte) {
   const std::string_view bytes(&byte, 1);
-  if (rules_->answer && !rules_->must_call) {
+  // The blank line after a thought is not the answer's, even if a regex would take it.
+  const bool follows_marker = after_marker_ && byte == '\n' && space_.size() < 2 && skipped_ < kMaxSkipped;
+  if (rules_->answer && !rules_->must_call && !follows_marker) {
     answer_ = rules_->answer;
     if (answer_->advance_bytes(bytes)) {
       drop_space();
@@ -235,6 +237,8 @@ void ReplyReader::finish(bool ends_turn) {
 
 bool ReplyReader::may_end() const {
   if (place_ >= Place::kHead) return place_ >= Place::kTail;
+  // Models sometimes write a call inside their thought and stop, which would leave no call and no answer.
+  if (in_reasoning() && !rules_->tool_names.empty()) return false;
   if (rules_->allows_free_text()) return true;
   ReplyReader trial = *this;
   if (rules_->must_call || !trial.settle(true)) return false;

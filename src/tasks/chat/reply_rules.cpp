@@ -9,12 +9,22 @@
 namespace rushlight::chat {
 namespace {
 
+// As OpenAI's requests and tools hold a schema. None of its keys is a keyword, so it would allow any value.
+void refuse_wrapper(const json::value& schema) {
+  const json::object* fields = schema.if_object();
+  if (!fields || !fields->contains("name") || fields->contains("type")) return;
+  for (const char* key : {"schema", "parameters", "input_schema"}) {
+    if (fields->contains(key)) fail(R"(json_schema must be the schema itself: give what is under "{}")", key);
+  }
+}
+
 std::optional<Grammar> answer_grammar(const GenerationOptions& options) {
   if (options.json_schema.has_value() + options.regex.has_value() + options.choices.has_value() > 1) {
     fail("give only one of json_schema, regex and choices");
   }
   if (options.json_schema) {
     const json::value schema = parse_json(options.json_schema->text, "json_schema");
+    refuse_wrapper(schema);
     return about("json_schema", [&] { return Grammar::json_schema(schema); });
   }
   if (options.regex) return about("regex", [&] { return Grammar::regex(*options.regex); });

@@ -32,6 +32,14 @@ json::value offer(bool whole) {
       "the trial tools");
 }
 
+json::value offer_with_reference() {
+  return parse_json(R"([{"type": "function", "function": {"name": "read_compass", "description": "Reads.",
+                         "parameters": {"type": "object", "required": ["unit"],
+                           "properties": {"unit": {"$ref": "#/$defs/Unit", "description": "Of angle."}},
+                           "$defs": {"Unit": {"type": "string", "enum": ["radians"]}}}}}])",
+                    "the trial tools");
+}
+
 json::array exchange(bool string_arguments, bool null_content, std::string_view id) {
   const json::value arguments = json::object{{"unit", "degrees"}};
   const json::object function = {
@@ -118,6 +126,8 @@ TemplateHabits find_habits(const Template& source, const json::object& special_t
   };
   habits.tools = own_way;
   habits.needs_whole_tools = own_way == Tools::kVariable && !has(render(question, offer(false)), kOffered);
+  habits.needs_plain_schemas =
+      own_way == Tools::kVariable && !has(render(question, offer_with_reference()), "radians");
   habits.needs_short_ids = render(with_id("call_" + short_id), offer(true)).empty();
   json::array messages = with_id(short_id);
   habits.shows_results = has(render(messages, offer(true)), kResult);

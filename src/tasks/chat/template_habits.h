@@ -12,8 +12,9 @@ struct TemplateHabits {
 
   // How the model is to learn of its tools.
   enum class Tools { kVariable, kSystemField, kInstructions } tools = Tools::kInstructions;
-  bool needs_whole_tools = false;  // With parameters, and a description of each and of the tool.
-  bool needs_tool_list = false;    // Even an empty one.
+  bool needs_whole_tools = false;    // With parameters, and a description of each and of the tool.
+  bool needs_plain_schemas = false;  // It would leave out what a $ref leads to.
+  bool needs_tool_list = false;      // Even an empty one.
   bool shows_system = false;
 
   bool shows_calls = false;

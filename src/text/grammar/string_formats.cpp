@@ -16,9 +16,11 @@ std::string date() {
   return fmt::format("({0}-{1}|([0-9][0-9]{2}|{2}00)-02-29)", year, day, fourth);
 }
 
-std::string time() {
-  return fmt::format(R"({0}:[0-5][0-9](\.[0-9]{{1,12}})?([Zz]|[+-]{0}))", "([01][0-9]|2[0-3]):[0-5][0-9]");
-}
+constexpr std::string_view kHourAndMinute = "([01][0-9]|2[0-3]):[0-5][0-9]";
+
+std::string local_time() { return fmt::format(R"({}:[0-5][0-9](\.[0-9]{{1,12}})?)", kHourAndMinute); }
+
+std::string time() { return fmt::format("{}([Zz]|[+-]{})", local_time(), kHourAndMinute); }
 
 // RFC 3339, appendix A.
 std::string duration() {
@@ -90,11 +92,15 @@ const StringFormat* find_format(std::string_view name) {
   static const std::string pointer = "(/([^/~]|~[01])*)*";
   static const std::string date_outline = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
   static const std::string time_outline = "[0-9]{2}:[0-9]{2}:[0-9]{2}[.Zz+-][0-9:Zz+-]*";
+  static const std::string local_outline = "[0-9]{2}:[0-9]{2}:[0-9]{2}[.0-9]*";
   static const std::string uri_outline = "(?s)[A-Za-z][A-Za-z0-9+.-]*:.*";
   static const std::map<std::string_view, StringFormat> formats = {
       {"date", {date(), date_outline}},
       {"time", {time(), time_outline}},
       {"date-time", {date() + "[Tt]" + time(), date_outline + "[Tt]" + time_outline}},
+      // With no offset, from OpenAPI's registry of formats.
+      {"time-local", {local_time(), local_outline}},
+      {"date-time-local", {date() + "[Tt]" + local_time(), date_outline + "[Tt]" + local_outline}},
       {"duration", {duration()}},
       {"email", {email(), "(?s).+@.+"}},
       {"idn-email", {email(), "(?s).+@.+"}},
