@@ -45,7 +45,7 @@ T get(const json::object& object, std::string_view key) {
 
 template <class T>
 T get_or(const json::object& object, std::string_view key, T fallback) {
-  return find(object, key) ? get<T>(object, key) : fallback;
+  return find(object, key) ? get<T>(object, key) : std::move(fallback);
 }
 
 // Such as "chatcmpl-" followed by 24 random hexadecimal digits.

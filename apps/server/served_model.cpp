@@ -54,7 +54,7 @@ ServedModel::ServedModel(const ModelSpec& spec, const LoadOptions& common, bool 
   if (found.problem) throw Error(*found.problem);
   options.progress = nullptr;
   std::ranges::copy_if(found.abilities, std::back_inserter(abilities), [&](const std::string& ability) {
-    return std::ranges::count(found.unsupported_abilities, ability) == 0;
+    return found.kind == to_string(kind) && std::ranges::count(found.unsupported_abilities, ability) == 0;
   });
   const MemoryNeed& need = found.memory.value();
   const bool generates = kind == ModelKind::kLanguageModel;

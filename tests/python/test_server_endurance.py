@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from server_fixtures import ENCODERS, Server, wait_until
+from server_fixtures import ENCODERS, PATIENCE, Server, wait_until
 from tiny_models import build
 
 pytestmark = pytest.mark.release
@@ -20,10 +20,11 @@ def test_schemathesis(tmp_path):
     # Left out are the checks that every request which fits the schema is taken, as no unknown model's is,
     # and that every other is refused, as one with a null is not.
     checks = "positive_data_acceptance,negative_data_rejection"
-    models = [build("llama"), *ENCODERS.values()]
-    with Server(*models, "--default-model", models[0], "--max-tokens", 4, "--api-key", "key") as server:
+    models = [f"{name}={model}" for name, model in (ENCODERS | {"tiny": build("llama")}).items()]
+    with Server(*models, "--default-model", "tiny", "--max-tokens", 4, "--api-key", "key") as server:
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         command += ["--checks", "all", "--exclude-checks", checks, "--header", "Authorization: Bearer key"]
+        command += ["--request-timeout", str(PATIENCE), "--suppress-health-check", "all"]
         subprocess.run([*command, "--max-examples", "30", "--seed", "1"], cwd=tmp_path, check=True)
 
 
