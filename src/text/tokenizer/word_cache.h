@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <vector>
 
+#include "base/memory.h"
 #include "rushlight/types.h"
 #include "text/tokenizer/hash.h"
 
@@ -42,12 +42,16 @@ class WordCache {
     return cache;
   }
 
-  Slot& slot_for(std::string_view word) { return slots_[first_slot(hash_bytes(word), kSlots)]; }
+  Slot& slot_for(std::string_view word) {
+    return reinterpret_cast<Slot*>(slots_.get())[first_slot(hash_bytes(word), kSlots)];
+  }
 
  private:
   static constexpr size_t kSlots = 1 << 14;
 
-  std::vector<Slot> slots_{kSlots};
+  // A zeroed slot is empty. A thread that lives for one request touches few of these pages, and leaves no
+  // hole of this size in the heap.
+  Memory slots_ = allocate_pages(kSlots * sizeof(Slot));
 };
 
 }  // namespace rushlight::tokenization
