@@ -63,7 +63,8 @@ def test_ten_thousand_requests_leave_memory_flat():
                     )
                 return
             connection = server.send(
-                path, body | {"max_tokens": 4000, "ignore_eos": True} if "stream" in body else body
+                path,
+                body | {"max_tokens": 4000, "ignore_eos": "regex" not in body} if "stream" in body else body,
             )
             if body.get("stream"):
                 connection.getresponse().close()
