@@ -409,6 +409,28 @@ def test_other_servers_ways_to_say_none(server):
     assert answer["choices"][0]["message"]["content"] == "Hi."
 
 
+@pytest.mark.parametrize(
+    ("fields", "content"),
+    [
+        ({"stop": ""}, "Hi."),
+        ({"stop": ["", "."]}, "Hi"),
+        ({"add_generation_prompt": True, "reasoning_format": "auto"}, "Hi."),
+    ],
+)
+def test_what_other_servers_clients_leave_in(server, fields, content):
+    answer = server.call("/v1/chat/completions", {"model": "actor", "messages": HELLO} | fields)
+    assert answer["choices"][0]["message"]["content"] == content
+
+
+def test_repeat_last_n_is_the_penalty_s_window(server):
+    def continuation(**fields):
+        request = {"model": "small", "prompt": "cat dog cat dog cat dog", "max_tokens": 1, "temperature": 0}
+        return server.call("/v1/completions", request | fields)["choices"][0]["text"]
+
+    assert continuation(repeat_penalty=100, repeat_last_n=0) == continuation()
+    assert continuation(repeat_penalty=100, repeat_last_n=-1) != continuation()
+
+
 @pytest.mark.parametrize("path", VALID)
 def test_answers_follow_the_served_schema(server, path):
     document = server.call("/openapi.json")

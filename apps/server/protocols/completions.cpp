@@ -22,6 +22,7 @@ Options options_of(const Call& call) {
   options.alias("max_completion_tokens", "max_tokens");
   options.alias("n_predict", "max_tokens");
   options.alias("repeat_penalty", "repetition_penalty");
+  options.alias("repeat_last_n", "repetition_window");
   options.set_format(object_at(call.body, "response_format"), "response_format");
   return options;
 }

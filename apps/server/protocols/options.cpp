@@ -2,10 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <climits>
+
 namespace rushlight::server {
 namespace {
 
 constexpr std::string_view kVariables = "chat_template_kwargs";
+
+// An option as the library takes it, or null. The clients of llama.cpp and vLLM say "none" with -1, and forms
+// send their empty boxes.
+json::value meaning_of(std::string_view option, json::value value) {
+  if (value == -1) {
+    if (option == "max_tokens" || option == "seed") return nullptr;
+    if (option == "top_k") return 0;
+    if (option == "repetition_window") return INT_MAX;
+  }
+  if (option == "stop" && value == "") return json::array();
+  if (json::array* list = value.if_array(); list && option == "stop") {
+    list->erase(std::remove(list->begin(), list->end(), ""), list->end());
+  }
+  return value;
+}
 
 }  // namespace
 
@@ -21,9 +39,8 @@ Options::Options(const Call& call) : call_(call) {
 
 void Options::set(std::string_view option, const json::value* value, std::string_view field) {
   if (!value) return;
-  // This is how the clients of llama.cpp and vLLM say "none".
-  if (*value == -1 && (option == "max_tokens" || option == "seed")) return;
-  const json::value meant = *value == -1 && option == "top_k" ? json::value(0) : *value;
+  const json::value meant = meaning_of(option, *value);
+  if (meant.is_null()) return;
   const auto [entry, is_new] = given_.emplace(option, meant);
   if (!is_new && entry->value() != meant) refuse_field(field, fmt::format("disagrees with {}", option));
 }
