@@ -5,7 +5,7 @@ ARGS ?= --quantize q8
 
 BUILD_PACKAGES := ca-certificates g++ cmake ninja-build pkg-config libboost-json1.81-dev libcli11-dev \
                   libcurl4-openssl-dev libedit-dev libfmt-dev libpcre2-dev libssl-dev libutf8proc-dev \
-                  prometheus-cpp-dev
+                  libjpeg-dev libpng-dev libwebp-dev prometheus-cpp-dev
 TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libboost-context1.81-dev libgmock-dev \
                  libgtest-dev
 DIST_PACKAGES := dpkg-dev file
@@ -76,6 +76,7 @@ format: python-packages
 bench: test-build
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/compare.py $(PEERS)
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/serving.py $(PEERS)
+	PYTHONPATH=build/python:tests/python $(PYTHON) bench/vision.py $(PEERS)
 	PYTHONPATH=build/python:tests/python $(PYTHON) bench/server.py $(PEERS)
 	ruby -I build/ruby -I bindings/ruby/lib bench/ruby_overhead.rb
 

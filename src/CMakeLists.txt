@@ -18,8 +18,9 @@ target_compile_definitions(rushlight_base PUBLIC RUSHLIGHT_VERSION="${PROJECT_VE
 add_layer(formats rushlight_base)
 add_layer(hub rushlight_formats CURL::libcurl OpenSSL::Crypto)
 add_layer(text rushlight_hub PkgConfig::pcre2)
+add_layer(image rushlight_base OpenSSL::Crypto PkgConfig::jpeg PkgConfig::png PkgConfig::webp)
 add_layer(backend rushlight_formats ${CMAKE_DL_LIBS})
-add_layer(models rushlight_backend)
+add_layer(models rushlight_backend rushlight_image)
 add_layer(engine rushlight_models)
 add_layer(tasks rushlight_engine rushlight_text)
 
@@ -45,9 +46,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_level(neon -march=armv8.2-a+dotprod)
 endif()
 
-# Plain loops over every weight at load, or every logit at each token, that the compiler should vectorize.
+# Plain loops over every weight, logit or pixel, that the compiler should vectorize.
 set_source_files_properties(formats/dequantize.cpp formats/quantize.cpp backend/cpu/packed_matrix.cpp
-                            engine/sampler.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+                            engine/sampler.cpp image/bitmap.cpp
+                            PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 # What programs link: the public headers, and nothing else on the include path.
 add_library(rushlight INTERFACE)

@@ -16,7 +16,7 @@ if(TARGET rushlight_cuda)
 endif()
 
 # One program for each folder of src/.
-foreach(layer base formats hub text backend models engine tasks)
+foreach(layer base formats hub text image backend models engine tasks)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(REMOVE_ITEM sources ${op_tests})
   if(NOT sources)
@@ -42,3 +42,6 @@ target_link_libraries(balance PRIVATE rushlight_tasks)
 
 add_executable(api_timer ../bench/api_timer.cpp)
 target_link_libraries(api_timer PRIVATE rushlight)
+
+add_executable(show_pixels show_pixels.cpp)
+target_link_libraries(show_pixels PRIVATE rushlight_models)

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "rushlight/options.h"
 
@@ -16,6 +17,7 @@ struct Arguments {
 
   std::optional<std::string> prompt;
   std::optional<std::string> system;
+  std::vector<std::string> images;
   std::optional<std::string> jsonl;
   std::string file = "-";
   std::optional<std::string> against;

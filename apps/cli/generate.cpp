@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <utility>
 
 #include "commands.h"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::string_view kHelp =
     "/clear  starts over\n"
+    "/image  FILE adds an image to your next message\n"
     "/exit   leaves, as does Ctrl-D\n"
     "/help   shows this\n"
     "Ctrl-C stops a reply. A line that ends in a backslash goes on in the next.";
@@ -27,6 +29,31 @@ bool looks_like_command(std::string_view text) {
   return text.starts_with('/') && std::ranges::all_of(text.substr(1), [](unsigned char letter) {
            return std::isalnum(letter) || letter == '?' || letter == '-' || letter == '_';
          });
+}
+
+// As it is typed, or as a terminal writes a file that is dropped on it: quoted, or with backslashes.
+std::string path_of(std::string_view typed) {
+  typed.remove_prefix(std::min(typed.find_first_not_of(' '), typed.size()));
+  typed = typed.substr(0, typed.find_last_not_of(' ') + 1);
+  if (typed.empty()) throw Error("/image needs the path of a file");
+  if (typed.size() > 1 && typed.front() == typed.back() && (typed.front() == '\'' || typed.front() == '"')) {
+    return std::string(typed.substr(1, typed.size() - 2));
+  }
+  const char* home = typed.starts_with("~/") ? std::getenv("HOME") : nullptr;
+  std::string path = home ? home : "";
+  for (size_t at = home ? 1 : 0; at < typed.size(); ++at) {
+    path += typed[typed[at] == '\\' && at + 1 < typed.size() ? ++at : at];
+  }
+  return path;
+}
+
+void attach(const LanguageModel& model, std::vector<Image>& images, std::string_view typed) try {
+  const Image image = Image::from_file(path_of(typed));
+  model.render({user_message({image}, "")});  // A model that cannot see says so now.
+  images.push_back(image);
+  print_note(fmt::format("An image of {} x {} goes with your next message.", image.width(), image.height()));
+} catch (const Error& error) {
+  print_error(error.what());
 }
 
 std::string describe(const Reply& reply) {
@@ -89,11 +116,12 @@ void show_once(ReplyStream stream, bool as_json) {
   }
 }
 
-void converse(const LanguageModel& model, const std::vector<Message>& opening, const Arguments& arguments) {
+void converse(const LanguageModel& model, const std::vector<Message>& opening, std::vector<Image> images,
+              const Arguments& arguments) {
   GenerationOptions options = arguments.generation;
   options.truncate = options.truncate.value_or(true);
   std::vector<Message> messages = opening;
-  messages.push_back(user_message("Hello"));
+  messages.push_back(user_message(images, "Hello"));
   model.render(messages, options);  // A bad option or template fails now, not after the first message.
   messages.pop_back();
 
@@ -102,15 +130,20 @@ void converse(const LanguageModel& model, const std::vector<Message>& opening, c
       arguments.model, model.backend(), model.threads()));
   LineEditor editor({"/clear", "/exit", "/help"});
   for (std::optional<std::string> text; (text = editor.read_message()) && *text != "/exit";) {
+    if (constexpr std::string_view kImage = "/image "; (*text + ' ').starts_with(kImage)) {
+      attach(model, images, text->substr(kImage.size() - 1));
+      continue;
+    }
     if (*text == "/clear") {
       messages = opening;
+      images.clear();
     } else if (*text == "/help") {
       print_note(kHelp);
     } else if (looks_like_command(*text)) {
       print_error(fmt::format("there is no command {}; /help lists them", *text));
     }
     if (text->empty() || looks_like_command(*text)) continue;
-    messages.push_back(user_message(*text));
+    messages.push_back(user_message(std::exchange(images, {}), *text));
     try {
       const Reply reply = show(model.chat_stream(messages, options), arguments.json);
       // Forgetting dropped turns keeps the prompt's start, and so its cache, until the context fills again.
@@ -153,14 +186,18 @@ std::string prompt_of(const Arguments& arguments, Piped both) {
 }  // namespace
 
 void run_chat(const Arguments& arguments) {
+  if (arguments.jsonl && !arguments.images.empty())
+    throw WrongUsage("with --jsonl, images go in each line's messages, not in --image");
   if (arguments.jsonl) return answer_json_lines(arguments, Task::kChat);
   check_output(arguments);
+  std::vector<Image> images;
+  std::ranges::transform(arguments.images, std::back_inserter(images), Image::from_file);
   std::vector<Message> messages;
   if (arguments.system) messages.push_back(system_message(*arguments.system));
   const bool once = arguments.prompt || !isatty(STDIN_FILENO);
-  if (once) messages.push_back(user_message(prompt_of(arguments, Piped::kJoin)));
+  if (once) messages.push_back(user_message(images, prompt_of(arguments, Piped::kJoin)));
   const LanguageModel model = LanguageModel::load(arguments.model, arguments.load);
-  if (!once) return converse(model, messages, arguments);
+  if (!once) return converse(model, messages, std::move(images), arguments);
   show_once(model.chat_stream(messages, arguments.generation), arguments.json);
 }
 

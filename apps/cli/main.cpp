@@ -31,6 +31,10 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   });
   add_option(chat, "-p,--prompt", arguments.prompt, "The one message to answer, after any piped text");
   add_option(chat, "--system", arguments.system, "The system prompt");
+  chat.add_option("--image", arguments.images,
+                  "A JPEG, PNG or WebP image for the first message; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
 
   CLI::App& complete = command("complete", "Continue raw text, from -p or standard input", run_complete);
   add_model(complete);

@@ -16,13 +16,21 @@ namespace {
 
 namespace nb = nanobind;
 
+struct Conversation {
+  Conversation(std::string messages, const std::vector<Image>& images)
+      : list(messages_from_json({std::move(messages)}, images)) {}
+
+  std::vector<Message> list;
+};
+
+std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
 void wait_for_delta(const ReplyStream& stream) {
   while (!stream.wait(std::chrono::milliseconds(100))) check_signals();
 }
 
-ReplyStream chat_stream(const LanguageModel& model, std::string messages, std::string options) {
-  return model.chat_stream(messages_from_json({std::move(messages)}),
-                           GenerationOptions::from_json({std::move(options)}));
+ReplyStream chat_stream(const LanguageModel& model, const Conversation& messages, std::string options) {
+  return model.chat_stream(messages.list, GenerationOptions::from_json({std::move(options)}));
 }
 
 ReplyStream complete_stream(const LanguageModel& model, const Prompt& prompt, std::string options) {
@@ -36,16 +44,11 @@ std::vector<std::string> documents_of(std::vector<Reply> replies) {
   return documents;
 }
 
-std::vector<std::string> chat_batch(const LanguageModel& model, std::vector<std::string> documents,
+std::vector<std::string> chat_batch(const LanguageModel& model, std::vector<Conversation> given,
                                     std::string options) {
   std::vector<std::vector<Message>> conversations;
-  for (std::string& document : documents) {
-    try {
-      conversations.push_back(messages_from_json({std::move(document)}));
-    } catch (const Error& error) {
-      throw Error("input " + std::to_string(conversations.size()) + ": " + error.what());
-    }
-  }
+  conversations.reserve(given.size());
+  for (Conversation& conversation : given) conversations.push_back(std::move(conversation.list));
   return documents_of(
       model.chat_batch(conversations, GenerationOptions::from_json({std::move(options)}), check_signals));
 }
@@ -56,14 +59,26 @@ std::vector<std::string> complete_batch(const LanguageModel& model, const std::v
       model.complete_batch(prompts, GenerationOptions::from_json({std::move(options)}), check_signals));
 }
 
-std::string render(const LanguageModel& model, std::string messages, std::string options) {
-  return model.render(messages_from_json({std::move(messages)}),
-                      GenerationOptions::from_json({std::move(options)}));
+std::string render(const LanguageModel& model, const Conversation& messages, std::string options) {
+  return model.render(messages.list, GenerationOptions::from_json({std::move(options)}));
 }
 
-nb::ndarray<nb::numpy, float> logits(const LanguageModel& model, const std::vector<Token>& tokens) {
-  return to_array(without_gil([&] { return model.logits(tokens, check_signals); }),
-                  {tokens.size(), static_cast<size_t>(model.vocabulary_size())});
+using Logits = nb::ndarray<nb::numpy, float>;
+
+Logits as_logits(const LanguageModel& model, std::vector<float> values) {
+  const auto columns = static_cast<size_t>(model.vocabulary_size());
+  const size_t rows = values.size() / columns;
+  return to_array(std::move(values), {rows, columns});
+}
+
+Logits logits(const LanguageModel& model, const std::vector<Token>& tokens) {
+  return as_logits(model, without_gil([&] { return model.logits(tokens, check_signals); }));
+}
+
+Logits chat_logits(const LanguageModel& model, const Conversation& messages, std::string options_json) {
+  const GenerationOptions options = GenerationOptions::from_json({std::move(options_json)});
+  return as_logits(model,
+                   without_gil([&] { return model.chat_logits(messages.list, options, check_signals); }));
 }
 
 // Results cross as JSON, so that their shape is written once for every interface.
@@ -88,6 +103,16 @@ void ring_on(ReplyStream& stream, const SharedDoorbell& shared, std::uint64_t ti
 }  // namespace
 
 void bind_language_model(nb::module_& module) {
+  nb::class_<Image>(module, "Image")
+      .def_static("from_file", &Image::from_file, WithoutGil())
+      .def_static("from_bytes", [](const nb::bytes& bytes) { return Image::from_bytes(to_string(bytes)); })
+      .def_static("from_rgb",
+                  [](int width, int height, const nb::bytes& pixels) {
+                    return Image::from_rgb(width, height, to_string(pixels));
+                  })
+      .def_static("check_size", &Image::check_size);
+  nb::class_<Conversation>(module, "Conversation").def(nb::init<std::string, const std::vector<Image>&>());
+
   nb::class_<SharedDoorbell>(module, "Doorbell")
       .def(nb::init<>())
       .def("fileno", [](const SharedDoorbell& self) { return self.bell->descriptor(); })
@@ -109,6 +134,7 @@ void bind_language_model(nb::module_& module) {
       .def("complete_batch", &complete_batch, WithoutGil())
       .def("render", &render, WithoutGil())
       .def("logits", &logits)
+      .def("chat_logits", &chat_logits)
       .def("tokenizer", &LanguageModel::tokenizer)
       .def("vocabulary_size", &LanguageModel::vocabulary_size)
       .def("context", &LanguageModel::context)

@@ -81,6 +81,9 @@ class LanguageModel {
 
   // Row-major [tokens, vocabulary_size()]: the logits of what follows each token.
   std::vector<float> logits(std::span<const Token> tokens, const Poll& poll = {}) const;
+  // The same, for each token of the prompt that `chat` would use, with its images.
+  std::vector<float> chat_logits(const std::vector<Message>& messages, const GenerationOptions& options = {},
+                                 const Poll& poll = {}) const;
 
   Tokenizer tokenizer() const;
   const ModelInfo& info() const;

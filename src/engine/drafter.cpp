@@ -107,7 +107,7 @@ void Drafter::guess(std::span<const Token> tokens, std::span<const Token> expect
       }
     }
     if (guesses_.size() < expected.size()) best = {expected[guesses_.size()], kExpectedKind};
-    if (best.kind < 0) return;
+    if (best.kind < 0 || best.token < 0) return;  // No reply goes on with a part of an image.
     match = match.length > 0 && token_at(match.end) == best.token ? Match{match.end + 1, match.length + 1}
                                                                   : Match{};
     best.chance = chance *= chance_of(best.kind);

@@ -4,8 +4,9 @@
 
 namespace rushlight {
 
-Engine::Engine(Decoder& decoder, Backend& backend, Scheduler::Limits limits)
+Engine::Engine(Decoder& decoder, Backend& backend, Scheduler::Limits limits, ImageEncoder images)
     : decoder_(decoder),
+      images_(std::move(images)),
       kv_capacity_(limits.memory),
       scheduler_(decoder.cache_shape(), limits,
                  {.allocate = std::bind_front(&Backend::allocate, &backend),
@@ -23,17 +24,35 @@ void Engine::step(StepThread::Requests arrivals) noexcept {
     }
     const Batch& batch = scheduler_.plan();
     publish_activity();
-    if (batch.rows() == 0) return;
-    const auto start = std::chrono::steady_clock::now();
-    const auto logits =
-        decoder_.forward(batch, [&] { return !thread_.stopping() && scheduler_.step_wanted(); });
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-    logits ? scheduler_.commit(*logits, seconds.count()) : scheduler_.abandon(nullptr);
+    if (batch.rows() > 0) decode(batch);
+    encode_images();
   } catch (...) {
     for (const auto& job : arrivals) static_cast<Job*>(job.get())->end(std::current_exception());
     scheduler_.abandon(std::current_exception());
   }
   publish_activity();
+}
+
+void Engine::decode(const Batch& batch) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto logits =
+      decoder_.forward(batch, [&] { return !thread_.stopping() && scheduler_.step_wanted(); });
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+  logits ? scheduler_.commit(*logits, seconds.count()) : scheduler_.abandon(nullptr);
+}
+
+// The oldest request's image goes first. One that cannot be decoded fails its own request alone.
+void Engine::encode_images() {
+  bool advanced = false;
+  for (const auto [job, image] : scheduler_.wanted_images()) {
+    if (job->cancelled || images_.recall(*image, job->cache_key) || std::exchange(advanced, true)) continue;
+    try {
+      images_.advance(*image, job->cache_key);
+    } catch (...) {
+      scheduler_.fail(*job, std::current_exception());
+    }
+  }
+  if (!advanced) images_.rest();
 }
 
 void Engine::publish_activity() {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "models/prompt_images.h"
 #include "rushlight/types.h"
 
 namespace rushlight {
@@ -24,6 +25,7 @@ class Job {
   virtual void end(std::exception_ptr error) noexcept = 0;
 
   std::vector<Token> prompt;
+  PromptImages images;
   int longest = 0;  // The most tokens that the prompt and its reply can come to.
   // Where a later request will likely part from this one, such as the end of the last message.
   int fork_point = 0;

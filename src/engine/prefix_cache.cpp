@@ -44,7 +44,10 @@ PrefixCache::Match PrefixCache::find(const std::string& key, std::span<const Tok
   int best_length = 0;
   int shared = 0;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    const int length = entry->key == key ? common_length(entry->tokens, tokens) : 0;
+    int length = entry->key == key ? common_length(entry->tokens, tokens) : 0;
+    // An image counts only if it is whole: its first tokens may see its last, and hold little of its digest.
+    while (length > 0 && length < std::ssize(tokens) && tokens[length] < 0 && tokens[length - 1] < 0)
+      --length;
     shared = std::max(shared, length);
     if (length > best_length && resumable(entry->cache, length)) {
       std::tie(best, best_length) = std::pair(entry, length);

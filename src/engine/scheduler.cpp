@@ -31,6 +31,7 @@ void Scheduler::add(std::shared_ptr<Job> job) {
   const Drafter drafter(limits_.prefix_cache ? std::hash<std::string>()(job->cache_key) : ++jobs_added_);
   const int answered = job->wants_every_position ? 0 : static_cast<int>(job->prompt.size()) - 1;
   std::vector<Token> tokens = job->prompt;
+  job->images.sign(tokens);
   waiting_.push_back({std::move(job), std::move(tokens), drafter, answered});
 }
 
@@ -107,11 +108,42 @@ void Scheduler::assign_rows(Sequence& sequence) {
   for (const int point : sequence.fork_points) {
     if (shape_.state_bytes > 0 && limits_.prefix_cache && start < point) end = std::min(end, point);
   }
+  end = end_among_images(sequence, end);
   if (end <= start || !grow(sequence, end)) return;
   sequence.rows = end - start;
   sequence.outputs = std::max(0, end - sequence.answered);
   rows_left_ -= sequence.rows;
   outputs_left_ -= sequence.outputs;
+}
+
+// A step stops before an image that is not encoded yet. One that cannot be split waits for a step of its own.
+int Scheduler::end_among_images(const Sequence& sequence, int end) const {
+  const int start = sequence.cache.length;
+  for (const PromptImages::Span& span : sequence.job->images.spans()) {
+    if (span.end() <= start || span.first >= end) continue;
+    if (!sequence.job->images.image_of(span).encoded) return span.first;
+    if (shape_.whole_images && end < span.end()) return span.first > start ? span.first : span.end();
+  }
+  return end;
+}
+
+std::vector<Scheduler::WantedImage> Scheduler::wanted_images() const {
+  std::vector<WantedImage> wanted;
+  for (const Sequence& sequence : running_) {
+    PromptImages& images = sequence.job->images;
+    const auto next = std::ranges::find_if(images.spans(), [&](const PromptImages::Span& span) {
+      return span.end() > sequence.cache.length && !images.image_of(span).encoded;
+    });
+    if (next != images.spans().end()) wanted.push_back({sequence.job.get(), &images.image_of(*next)});
+  }
+  return wanted;
+}
+
+void Scheduler::fail(const Job& job, const std::exception_ptr& error) {
+  running_.remove_if([&](const Sequence& sequence) {
+    if (sequence.job.get() == &job) sequence.job->end(error);
+    return sequence.job.get() == &job;
+  });
 }
 
 // Gives a sequence the memory for `length` tokens, if need be from those younger than it.
@@ -179,13 +211,15 @@ void Scheduler::fill_batch() {
                                 .outputs = sequence.outputs,
                                 .pages = sequence.cache.pages,
                                 .state = sequence.cache.state.get(),
-                                .long_rope = sequence.long_rope});
+                                .long_rope = sequence.long_rope,
+                                .images = sequence.job->images.empty() ? nullptr : &sequence.job->images});
     const auto first = sequence.tokens.begin() + sequence.cache.length;
     batch_.tokens.insert(batch_.tokens.end(), first, first + (sequence.rows - sequence.guesses));
     for (int index = 0; index < sequence.guesses; ++index) {
       batch_.tokens.push_back(sequence.drafter.guesses()[index].token);
     }
   }
+  for (Token& token : batch_.tokens) token = std::max(token, 0);  // In an image, a model reads padding.
 }
 
 bool Scheduler::step_wanted() const {

@@ -40,7 +40,16 @@ class Scheduler {
             limits_.memory};
   }
 
-  // The next step. It is empty only if the scheduler is now idle.
+  struct WantedImage {
+    const Job* job;
+    PromptImage* image;
+  };
+  // The next image that each sequence needs encoded, oldest first. A kept prefix needs none of its own.
+  std::vector<WantedImage> wanted_images() const;
+  // Ends one of those jobs, between steps.
+  void fail(const Job& job, const std::exception_ptr& error);
+
+  // The next step. It is empty only if the scheduler is now idle, or waits for images.
   const Batch& plan();
   // Whether any job in that step has not been cancelled.
   bool step_wanted() const;
@@ -54,7 +63,7 @@ class Scheduler {
  private:
   struct Sequence {
     std::shared_ptr<Job> job;
-    std::vector<Token> tokens;  // The prompt and the reply so far.
+    std::vector<Token> tokens;  // The prompt, with its images signed, and the reply so far.
     Drafter drafter;
     int answered = 0;  // Positions before this one owe no logits.
     SequenceCache cache;
@@ -83,6 +92,7 @@ class Scheduler {
   bool outgrows_short_rope(const Sequence& sequence) const;
   void start(Sequence& sequence);
   void assign_rows(Sequence& sequence);
+  int end_among_images(const Sequence& sequence, int end) const;
   bool grow(Sequence& sequence, int length);
   void assign_guesses();
   bool add_guess(Sequence& sequence);

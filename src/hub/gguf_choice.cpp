@@ -56,6 +56,20 @@ Names distinct_models(const Listing& files) {
   return models;
 }
 
+std::string upper_file_name(const std::string& name) { return upper_case(name.substr(name.rfind('/') + 1)); }
+
+// The letters and digits that say which model a file is of: GEMMA34BIT in `mmproj-gemma-3-4b-it-f16.gguf`.
+std::string model_in(const std::string& name) {
+  std::string text = upper_file_name(name);
+  const size_t split = text.rfind("-OF-");
+  text.erase(split != text.npos && split >= 6 ? split - 6 : std::min(text.rfind(".GGUF"), text.size()));
+  for (const std::string& word : Names{std::string(quantization_in(text)), "MMPROJ", "MODEL"}) {
+    if (const size_t at = text.rfind(word); at != text.npos) text.erase(at, word.size());
+  }
+  std::erase_if(text, [](char letter) { return letter == '_' || !is_word_character(letter); });
+  return text;
+}
+
 [[noreturn]] void fail_with_choices(std::string message, const Reference& reference, const Names& choices) {
   constexpr size_t kMaxShown = 50;
   if (!choices.empty()) message += "; choose one of:";
@@ -83,8 +97,27 @@ std::set<std::string> gguf_files(const Listing& files) {
 }
 
 bool is_gguf_model(const std::string& name) {
-  const std::string file = upper_case(name.substr(name.rfind('/') + 1));
-  return file.find("MMPROJ") == file.npos && file.find("IMATRIX") == file.npos;
+  return !is_projector(name) && upper_file_name(name).find("IMATRIX") == name.npos;
+}
+
+bool is_projector(const std::string& name) {
+  return name.ends_with(".gguf") && upper_file_name(name).find("MMPROJ") != name.npos;
+}
+
+std::optional<std::string> choose_projector(const std::string& model, const Names& names) {
+  const std::string own = model_in(model);
+  const bool alone = std::ranges::all_of(names, [&](const std::string& name) {
+    return !name.ends_with(".gguf") || !is_gguf_model(name) || model_in(name) == own;
+  });
+  const Names liked = {"Q8_0", "F32", "BF16", "F16", std::string(quantization_in(upper_file_name(model)))};
+  std::vector<std::tuple<size_t, std::ptrdiff_t, std::string>> ranked;
+  for (const std::string& name : names) {
+    const bool fits = is_projector(name) && own.starts_with(model_in(name));
+    if (!fits && !(alone && is_projector(name))) continue;
+    const auto type = std::find(liked.rbegin(), liked.rend(), quantization_in(upper_file_name(name)));
+    ranked.emplace_back(fits ? 1 + model_in(name).size() : 0, liked.rend() - type, name);
+  }
+  return ranked.empty() ? std::nullopt : std::optional(std::get<2>(std::ranges::max(ranked)));
 }
 
 std::string choose_gguf(const Reference& reference, const Listing& files) {

@@ -130,6 +130,8 @@ Preview fetch_preview(RemoteRepository& remote, const Reference& reference, Snap
                       const Heartbeat& heartbeat) {
   auto folder = std::make_unique<TemporaryFolder>();
   snapshot.folder = folder->path();
+  for (const std::string& name : select_files(reference, Need::kModel, snapshot).missing_for_images)
+    fetch_stand_in(remote, snapshot, name, false, heartbeat);
   // The second round is for the shards and modules that an index turns out to name.
   for (const bool shards : {false, true}) {
     for (const std::string& name : select_files(reference, Need::kModel, snapshot).missing)

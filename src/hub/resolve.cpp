@@ -144,6 +144,9 @@ class Resolver {
 
   fs::path fill(RemoteRepository& remote, const Snapshot& snapshot) {
     Selection selection = select_files(reference_, need_, snapshot);
+    // These come first, so that a model whose download was interrupted never looks complete without them.
+    if (!selection.missing_for_images.empty())
+      download(remote, cache_, snapshot, selection.missing_for_images, progress_);
     // The second round is for the shards and modules that an index turns out to name.
     for (int round = 0; round < 2 && !selection.missing.empty(); ++round) {
       download(remote, cache_, snapshot, selection.missing, progress_);

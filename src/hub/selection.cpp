@@ -39,6 +39,8 @@ bool is_sentence_config(const std::string& name) {
          (name.starts_with("sentence_") && name.ends_with("_config.json"));
 }
 
+constexpr std::array kProcessors = {"preprocessor_config.json", "processor_config.json"};
+
 bool folder_serves(Need need, const Snapshot& snapshot) {
   const auto listed = [&](const char* name) { return snapshot.lists(name); };
   if (need == Need::kTokenizer) return listed(kTokenizer) || std::ranges::any_of(kVocabularies, listed);
@@ -104,12 +106,17 @@ Names folder_files(Need need, const Snapshot& snapshot) {
 Selection select_files(const Reference& reference, Need need, const Snapshot& snapshot) {
   Selection selection{.path = snapshot.folder};
   Names names;
+  Names for_images;
   if (!reference.names_gguf() && folder_serves(need, snapshot)) {
     names = folder_files(need, snapshot);
+    for_images.assign(kProcessors.begin(), kProcessors.end());
   } else if (reference.names_gguf() || std::ranges::any_of(gguf_files(snapshot.files), is_gguf_model)) {
     names = gguf_part_names(choose_gguf(reference, snapshot.files));
     if (need == Need::kTokenizer) names.resize(1);  // The first part has all the metadata.
     selection.path /= names.front();
+    const std::set<std::string> offered = gguf_files(snapshot.files);
+    const auto projector = choose_projector(names.front(), {offered.begin(), offered.end()});
+    if (projector && is_gguf_model(names.front())) for_images.push_back(*projector);
   } else {
     fail_without_model(reference.repository, need, snapshot);
   }
@@ -117,6 +124,9 @@ Selection select_files(const Reference& reference, Need need, const Snapshot& sn
     if (!snapshot.lists(name)) fail("{} lacks {}, which is a part of the model", reference.repository, name);
     if (!snapshot.holds(name)) selection.missing.push_back(name);
   }
+  std::erase_if(for_images,
+                [&](const std::string& name) { return !snapshot.lists(name) || snapshot.holds(name); });
+  if (need == Need::kModel) selection.missing_for_images = std::move(for_images);
   return selection;
 }
 

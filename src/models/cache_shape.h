@@ -17,7 +17,8 @@ struct CacheShape {
   size_t bytes_for(int length, int step_rows) const;
 
   std::vector<Group> groups;
-  size_t state_bytes = 0;  // Of recurrent layers.
+  size_t state_bytes = 0;     // Of recurrent layers.
+  bool whole_images = false;  // The tokens of an image see each other, so one step must take them all.
   int short_rope_length =
       0;  // If not 0, a sequence that grows past this is computed again with other factors.
 };

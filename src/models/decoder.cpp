@@ -6,7 +6,7 @@ namespace rushlight {
 
 Decoder::Outline Decoder::outline(const Checkpoint& checkpoint, Backend& backend, Quantize quantize) {
   const Decoder decoder(checkpoint, backend, quantize, true);
-  return {decoder.info(), decoder.cache_shape()};
+  return {decoder.info(), decoder.cache_shape(), decoder.body_.width()};
 }
 
 Decoder::Decoder(const Checkpoint& checkpoint, Backend& backend, Quantize quantize, bool measure_only)

@@ -11,6 +11,7 @@ class Decoder {
   struct Outline {
     ModelInfo info;
     CacheShape cache_shape;
+    int width = 0;
   };
   static Outline outline(const Checkpoint& checkpoint, Backend& backend, Quantize quantize);
 

@@ -45,6 +45,7 @@ const std::map<std::string_view, std::string_view> kKeys = {
     {"nextn_predict_layers", "num_nextn_predict_layers"},
     {"residual_scale", "residual_multiplier"},
     {"rope.dimension_count", "rotary_dim"},
+    {"rope.dimension_sections", "mrope_section"},
     {"rope.freq_base", "rope_theta"},
     {"rope.freq_base_swa", "rope_local_base_freq"},
 };

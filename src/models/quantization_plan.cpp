@@ -19,9 +19,10 @@ int q4_bits(const MatrixPlace& matrix) {
 
 std::optional<WeightType> planned_type(Quantize quantize, const MatrixPlace& matrix) {
   using enum WeightType;
-  // Routers, classifiers and the recurrent layers' rates are tiny, and decide too much to be rounded.
+  // Routers, classifiers, patch embeddings and recurrent rates are tiny, and decide too much to be rounded.
   const bool delicate = matrix.role.starts_with("ffn_gate_inp") || matrix.role.starts_with("cls") ||
-                        matrix.role == "ssm_alpha" || matrix.role == "ssm_beta";
+                        matrix.role == "ssm_alpha" || matrix.role == "ssm_beta" ||
+                        matrix.role == "patch_embd";
   if (quantize == Quantize::kNone || delicate || matrix.columns % 32 != 0) return std::nullopt;
   if (quantize == Quantize::kQ8) return kQ8_0;
 

@@ -26,6 +26,11 @@ constexpr std::pair<const char*, const char*> kSynonyms[] = {
     {"top_k_experts", "num_experts_per_tok"},
 };
 
+constexpr std::pair<const char*, int> kLlamaSizes[] = {{"hidden_size", 4096},
+                                                       {"intermediate_size", 11008},
+                                                       {"num_hidden_layers", 32},
+                                                       {"num_attention_heads", 32}};
+
 void refuse_foreign_quantization(const json::object& config) {
   const json::value* given = find(config, "quantization_config");
   if (!given && !find(config, "quantization")) return;
@@ -52,13 +57,11 @@ json::object settings_from_config(const json::object& config, const Family& fami
       settings.emplace("tie_word_embeddings", *tied);
     }
   }
-  const auto translate = [&](const auto& synonyms) {
-    for (const auto& [synonym, key] : synonyms) {
-      if (const json::value* value = find(settings, synonym)) settings[key] = json::value(*value);
-    }
-  };
-  translate(kSynonyms);
-  translate(family.synonyms);
+  // LLaVA's files leave out whatever is as in the first Llama.
+  if (get_or<std::string>(config, "model_type", "").starts_with("llava")) {
+    for (const auto& [key, size] : kLlamaSizes) settings.emplace(key, size);
+  }
+  translate_synonyms(settings, family);
   return settings;
 }
 
@@ -91,14 +94,28 @@ std::string_view type_of(const Settings& settings, int layer) {
 
 }  // namespace
 
+void translate_synonyms(json::object& settings, const Family& family) {
+  const auto translate = [&](const auto& synonyms) {
+    for (const auto& [synonym, key] : synonyms) {
+      if (const json::value* value = find(settings, synonym)) settings[key] = json::value(*value);
+    }
+  };
+  translate(kSynonyms);
+  translate(family.synonyms);
+}
+
+void check_layer_count(const Settings& settings) {
+  if (const int layers = settings.size("num_hidden_layers"); layers > kMaxLayers) {
+    fail("the model has {} layers, and the limit is {}", layers, kMaxLayers);
+  }
+}
+
 Settings read_settings(const Checkpoint& checkpoint, const Family& family) {
   json::object settings = checkpoint.format == Format::kGguf
                               ? settings_from_gguf(checkpoint)
                               : settings_from_config(checkpoint.settings, family);
   for (const auto& [key, value] : family.defaults) settings.emplace(key, value);
-  if (const int layers = Settings(settings).size("num_hidden_layers"); layers > kMaxLayers) {
-    fail("the model has {} layers, and the limit is {}", layers, kMaxLayers);
-  }
+  check_layer_count(Settings(settings));
   const json::value* bidirectional = find(settings, "use_bidirectional_attention");
   if (bidirectional && (*bidirectional == true || *bidirectional == "all")) settings["is_causal"] = false;
   settings.emplace("is_causal", true);

@@ -15,4 +15,8 @@ inline constexpr std::string_view kFullAttention = "full_attention";
 inline constexpr std::string_view kSlidingAttention = "sliding_attention";
 inline constexpr std::string_view kLinearAttention = "linear_attention";
 
+// Copies each setting that config.json has under another word to the usual one.
+void translate_synonyms(json::object& settings, const Family& family);
+void check_layer_count(const Settings& settings);
+
 }  // namespace rushlight

@@ -89,12 +89,34 @@ void scale_as_longrope(Rope& rope, const Settings& settings) {
       "attention_factor", std::sqrt(1 + std::log(std::max(factor, 1.0)) / std::log(rope.short_length)));
 }
 
+// For patches: the first half of the pairs turn with the line, and the second with the column.
+void split_between_axes(Rope& rope) {
+  const size_t half = rope.frequencies.size() / 2;
+  if (rope.size() % 4 != 0) fail("a rope over {} values cannot be split between two axes", rope.size());
+  const std::vector<float> all = rope.frequencies;
+  for (size_t pair = 0; pair < all.size(); ++pair) {
+    rope.frequencies[pair] = all[pair % half * 2];
+    rope.axes.push_back(pair < half ? 1 : 2);
+  }
+}
+
+// For a decoder that sees images as grids: how many pairs each axis has, in runs or by turns.
+void deal_to_axes(Rope& rope, const Settings& settings) {
+  const auto counts = get<std::vector<int>>(settings.values(), "mrope_section");
+  if (counts.size() < 3) fail("mrope_section must be three numbers");
+  const bool by_turns = settings.flag("mrope_interleaved");
+  for (int pair = 0; pair < rope.size() / 2; ++pair) {
+    const int in_runs = pair < counts[0] ? 0 : pair < std::int64_t{counts[0]} + counts[1] ? 1 : 2;
+    rope.axes.push_back(!by_turns ? in_runs : pair / 3 < counts[pair % 3] ? pair % 3 : 0);
+  }
+}
+
 }  // namespace
 
-void Rope::angles(int position, bool long_sequence, float* out) const {
+void Rope::angles(const Place& place, bool long_sequence, float* out) const {
   const std::vector<float>& used = long_sequence && short_length > 0 ? long_frequencies : frequencies;
   for (size_t pair = 0; pair < frequencies.size(); ++pair) {
-    const float angle = static_cast<float>(position) * used[pair];
+    const float angle = static_cast<float>(place[axes.empty() ? 0 : axes[pair]]) * used[pair];
     out[pair] = std::cos(angle) * magnitude;
     out[frequencies.size() + pair] = std::sin(angle) * magnitude;
   }
@@ -119,8 +141,11 @@ Rope read_rope(const Settings& model_settings, int head_size) {
         1 / std::pow(settings.number("rope_theta"), static_cast<float>(2 * pair) / static_cast<float>(size)));
   }
   if (settings.has("divisors")) rope.frequencies = divided(rope.frequencies, settings, "divisors");
+  if (settings.has("mrope_section")) deal_to_axes(rope, settings);
 
-  if (type == "linear") {
+  if (type == "axial") {
+    split_between_axes(rope);
+  } else if (type == "linear") {
     slow_down(rope, settings.number("factor"), [](int) { return 1.0; });
   } else if (type == "proportional") {  // The pairs span the whole head, but the slower ones stand still.
     slow_down(rope, settings.number("factor", 1), [](int) { return 1.0; });
@@ -131,7 +156,7 @@ Rope read_rope(const Settings& model_settings, int head_size) {
     scale_as_yarn(rope, settings);
   } else if (type == "longrope" || type == "su") {
     scale_as_longrope(rope, settings);
-  } else if (type != "default") {
+  } else if (type != "default" && type != "mrope") {
     fail(
         "the rope type \"{}\" is not supported; default, linear, llama3, yarn, longrope and proportional are",
         type);

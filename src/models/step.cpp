@@ -2,16 +2,21 @@
 
 #include <utility>
 
+#include "models/prompt_images.h"
+
 namespace rushlight {
 
-void Step::begin(const Batch& batch, const std::vector<Rope>& ropes) {
+void Step::begin(const Batch& batch, const std::vector<Rope>& ropes, std::span<const Place> places) {
   batch_ = batch;
   live_.clear();
   angles_.clear();
   for (const Rope& rope : ropes) {
     host_angles_.resize(static_cast<size_t>(batch.rows()) * rope.size());
     batch.for_each_row([&](const Batch::Sequence& sequence, int row, int position) {
-      rope.angles(position, sequence.long_rope, host_angles_.data() + row * rope.size());
+      const Place place = !places.empty()   ? places[row]
+                          : sequence.images ? sequence.images->place(position)
+                                            : Place{position, position, position};
+      rope.angles(place, sequence.long_rope, host_angles_.data() + row * rope.size());
     });
     ops.upload(angles_.emplace_back(scratch(rope.size())), host_angles_.data());
   }

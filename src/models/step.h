@@ -18,7 +18,10 @@ class Step {
  public:
   explicit Step(Backend& backend) : ops(backend) {}
 
-  void begin(const Batch& batch, const std::vector<Rope>& ropes);
+  // With no `places`, each row's follows from its position and its sequence's images.
+  void begin(const Batch& batch, const std::vector<Rope>& ropes, std::span<const Place> places = {});
+  // The same rows, as other sequences.
+  void regroup(const Batch& batch) { batch_ = batch; }
   const Batch& batch() const { return batch_; }
   Rows angles(int rope) const { return angles_[rope]; }
 

@@ -132,7 +132,8 @@ void TensorNames::skip_all(std::string_view start) {
 
 void TensorNames::require_all_taken(int layers, int draft_layers) const {
   const bool gguf = checkpoint_.format == Format::kGguf;
-  const bool multimodal = !gguf && checkpoint_.settings.contains("text_config");
+  const bool multimodal = !gguf && (checkpoint_.settings.contains("text_config") ||
+                                    checkpoint_.settings.contains("vision_config"));
   std::vector<std::string> unused = {
       "mtp.", "rope_f"};  // Heads that draft tokens, and what the settings already hold.
   for (int layer = layers; layer < layers + std::min(draft_layers, layers); ++layer) {

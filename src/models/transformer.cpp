@@ -1,9 +1,28 @@
 #include "models/transformer.h"
 
 #include "base/error.h"
+#include "models/prompt_images.h"
 #include "models/read_settings.h"
 
 namespace rushlight {
+namespace {
+
+// Level 0 of the images' rows takes the place of their tokens' embeddings. Any other level is added.
+void insert_images(Step& step, Rows stream, size_t level) {
+  for_each_image_run(step.batch(), [&](const Batch::Sequence& sequence, const PromptImages::Span& span,
+                                       int first, int count) {
+    const PromptImage& image = sequence.images->image_of(span);
+    const size_t at = (level * image.rows + span.first_row + first - span.first) * stream.width;
+    if (at >= image.encoded->size()) return;
+    const Step::Frame frame(step);
+    const Rows out = stream.slice(sequence.first_row + first - sequence.first_position, count);
+    const Rows rows = level == 0 ? out : step.scratch(stream.width).slice(0, count);
+    step.ops.upload(rows, &(*image.encoded)[at]);
+    if (level > 0) step.ops.gate(out, rows, {}, Activation::kNone, 1, Write::kAdd);
+  });
+}
+
+}  // namespace
 
 Transformer::Transformer(const Checkpoint& checkpoint, Backend& backend, Options options,
                          const std::function<void(Loader&)>& load_head) {
@@ -75,6 +94,7 @@ Rows Transformer::embed(Step& step) {
     step.ops.gather(stream, table, indexes_, 1, Write::kAdd);
   };
   step.ops.gather(stream, *embeddings_, step.batch().tokens, embedding_scale_, Write::kReplace);
+  insert_images(step, stream, 0);
   if (segment_embeddings_) {
     add(*segment_embeddings_, [&](const Batch::Sequence& sequence, int position) {
       return segment_embeddings_->rows > 1 && sequence.second_segment > 0 &&
@@ -94,10 +114,11 @@ std::optional<Rows> Transformer::forward(Step& step, const Batch& batch,
                                          const std::function<bool()>& wanted) {
   step.begin(batch, ropes_);
   const Rows stream = embed(step);
-  for (const Block& block : blocks_) {
+  for (size_t level = 1; const Block& block : blocks_) {
     if (!wanted()) return std::nullopt;
     for (const Branch& branch : block.branches) branch.forward(step, stream, stream, Write::kAdd);
     if (block.scale != 1) step.scale(step.fit(stream), block.scale);
+    insert_images(step, stream, level++);
   }
   step.keep_outputs();
   return step.normalized(stream, final_norm_);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "hub/names.h"
+#include "hub/gguf_choice.h"
 #include "tasks/conventions.h"
 #include "text/template/template.h"
 
@@ -65,10 +65,6 @@ class TemplateProbe {
   std::optional<Template> template_;
 };
 
-bool is_projector(const std::string& name) {
-  return name.ends_with(".gguf") && has(hub::upper_case(name), "MMPROJ");
-}
-
 }  // namespace
 
 std::vector<std::string> find_abilities(const Checkpoint& checkpoint, const std::string& chat_template,
@@ -83,8 +79,8 @@ std::vector<std::string> find_abilities(const Checkpoint& checkpoint, const std:
       {"chat", chats},
       {"tools", chats && probe.shows_tools()},
       {"reasoning", chats && probe.reasons()},
-      {"vision",
-       gguf ? std::ranges::any_of(neighbours, is_projector) : find(settings, "vision_config") != nullptr}};
+      {"vision", gguf ? std::ranges::any_of(neighbours, hub::is_projector)
+                      : find(settings, "vision_config") != nullptr}};
   std::vector<std::string> abilities;
   for (const auto& [name, present] : found) {
     if (present) abilities.emplace_back(name);

@@ -22,7 +22,7 @@ std::string read_template(const Checkpoint& checkpoint, const std::string& name)
   const auto path =
       checkpoint.path / (is_default ? "chat_template.jinja" : "additional_chat_templates/" + name + ".jinja");
   if (exists(path)) return read_text_file(path);
-  for (const char* file : {"tokenizer_config.json", "chat_template.json"}) {
+  for (const char* file : {"chat_template.json", "tokenizer_config.json"}) {  // A processor's comes first.
     const json::object config = read_beside(checkpoint, file);
     const json::value* templates = find(config, "chat_template");
     if (!templates) continue;

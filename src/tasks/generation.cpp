@@ -49,6 +49,7 @@ Generation::Generation(Request request, const GenerationOptions& options, int co
       tokens_left_(
           std::min(options.max_tokens.value_or(context), context - static_cast<int>(request.prompt.size()))) {
   prompt = std::move(request.prompt);
+  images = std::move(request.images);
   longest = static_cast<int>(prompt.size()) + tokens_left_;
   fork_point = request.fork_point;
   cache_key = options.cache_key.value_or("");

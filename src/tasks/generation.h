@@ -20,6 +20,7 @@ class Generation final : public WatchedJob {
     bool starts_text = false;  // A chat reply begins a text; a completion continues one.
     int dropped_messages = 0;
     chat::ReplyFormat format;
+    PromptImages images;
   };
 
   // `options` are complete and checked. The tokenizer and `end_tokens` outlive the engine's calls.

@@ -169,6 +169,7 @@ Inspection inspect(const std::string& reference, const LoadOptions& options) {
   result.abilities =
       find_abilities(checkpoint, options.chat_template, model.neighbours, plan.outline.has_value());
   for (const std::string& ability : result.abilities) {
+    if (ability == "vision" && plan.sight.sees()) continue;
     if (ability != "completion" && ability != "chat") result.unsupported_abilities.push_back(ability);
   }
   return result;

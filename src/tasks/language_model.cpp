@@ -32,8 +32,8 @@ struct LanguageModel::Loaded : LoadPlan {
   Loaded(LoadPlan plan, const Checkpoint& checkpoint, const LoadOptions& options)
       : LoadPlan(std::move(plan)),
         decoder(checkpoint, *backend, options.quantize),
-        prompter(chat_template, tool_template, *tokenizer),
-        engine(decoder, *backend, limits),
+        prompter(chat_template, tool_template, *tokenizer, sight),
+        engine(decoder, *backend, limits, sight.encoder(*backend, threads, limits.prefix_cache)),
         context(engine.longest_sequence(wanted_context)) {}
 
   // `reserved` tokens must fit after the prompt.
@@ -50,8 +50,12 @@ struct LanguageModel::Loaded : LoadPlan {
   Generation::Request encode(const std::vector<Message>& messages, const GenerationOptions& options) const {
     chat::Prompter::Result prompt = prompter.prompt(messages, options, context);
     const int fork_point = prompter.end_of_messages(prompt);
-    return {std::move(prompt.tokens), fork_point, true, prompt.dropped_messages,
-            prompter.format(prompt.text, options)};
+    return {std::move(prompt.tokens),
+            fork_point,
+            true,
+            prompt.dropped_messages,
+            prompter.format(prompt.text, options),
+            std::move(prompt.images)};
   }
 
   Generation::Request encode(const Prompt& prompt, const GenerationOptions& options) const {
@@ -75,6 +79,16 @@ struct LanguageModel::Loaded : LoadPlan {
         std::visit([&](const auto& input) { return encode(input, options); }, given.input);
     check_prompt(request.prompt, 1);
     return std::make_shared<Generation>(std::move(request), options, context, tokenizer, end_tokens);
+  }
+
+  std::vector<float> logits(std::span<const Token> tokens, PromptImages images, const Poll& poll) {
+    check_prompt(tokens, 0);
+    const auto job = std::make_shared<LogitsJob>(tokens, decoder.info().vocabulary_size);
+    job->images = std::move(images);
+    const OnExit cancel([&] { job->cancelled = true; });
+    engine.submit(job);
+    job->join(poll);
+    return std::move(job->rows);
   }
 
   Decoder decoder;
@@ -128,12 +142,13 @@ int LanguageModel::count_tokens(const std::vector<Message>& messages,
 }
 
 std::vector<float> LanguageModel::logits(std::span<const Token> tokens, const Poll& poll) const {
-  loaded_->check_prompt(tokens, 0);
-  const auto job = std::make_shared<LogitsJob>(tokens, vocabulary_size());
-  const OnExit cancel([&] { job->cancelled = true; });
-  loaded_->engine.submit(job);
-  job->join(poll);
-  return std::move(job->rows);
+  return loaded_->logits(tokens, {}, poll);
+}
+
+std::vector<float> LanguageModel::chat_logits(const std::vector<Message>& messages,
+                                              const GenerationOptions& options, const Poll& poll) const {
+  Generation::Request request = loaded_->encode(messages, loaded_->complete(options));
+  return loaded_->logits(request.prompt, std::move(request.images), poll);
 }
 
 Tokenizer LanguageModel::tokenizer() const { return Tokenizer(loaded_->tokenizer); }

@@ -119,10 +119,22 @@ void LoadPlan::read(const Checkpoint& checkpoint, const LoadOptions& options) {
   end_tokens = read_end_tokens(checkpoint, *tokenizer);
   defaults = with_defaults(options.defaults, read_sampling_defaults(checkpoint));
   complete({});
+  find_sight(checkpoint, options.quantize);
+}
+
+// Vision takes its memory from what the assured context leaves of the budget.
+void LoadPlan::find_sight(const Checkpoint& checkpoint, Quantize quantize) {
+  const std::uint64_t assured = memory_for(std::min(wanted_context, kAssuredContext)).budgeted();
+  sight =
+      Sight(checkpoint, outline.value(), *tokenizer, *backend, quantize, budget - std::min(budget, assured));
+  limits.rows = std::max(limits.rows, sight.step_rows());
+  limits.memory -= sight.bytes();
+  limits.kept_memory = std::min(limits.kept_memory, limits.memory);
 }
 
 MemoryNeed LoadPlan::memory_for(int tokens) const {
-  const auto& [info, cache] = outline.value();
+  const ModelInfo& info = outline.value().info;
+  const CacheShape& cache = outline.value().cache_shape;
   return {.context = tokens,
           .weights = info.weight_bytes,
           .kv = cache.bytes_for(tokens, limits.rows) - cache.state_bytes,

@@ -8,6 +8,7 @@
 #include "models/decoder.h"
 #include "rushlight/inspect.h"
 #include "tasks/device.h"
+#include "tasks/sight.h"
 #include "text/tokenizer/pipeline.h"
 
 namespace rushlight {
@@ -50,6 +51,10 @@ struct LoadPlan : LoadBasis {
   std::string tool_template;  // Some models have another for requests with tools.
   std::set<Token> end_tokens;
   GenerationOptions defaults;
+  Sight sight;
+
+ private:
+  void find_sight(const Checkpoint& checkpoint, Quantize quantize);
 };
 
 }  // namespace rushlight

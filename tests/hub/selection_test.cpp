@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "hub/gguf_choice.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
 
@@ -54,6 +55,19 @@ TEST(Selection, ProjectorsAndImportanceMatricesAreNotModels) {
   EXPECT_THAT(fetched(":F16", names), ElementsAre("m-F16.gguf"));
   EXPECT_THAT(fetched("", names), ElementsAre("m-F16.gguf"));
   EXPECT_THAT(fetched("@mmproj-F16.gguf", names), ElementsAre("mmproj-F16.gguf"));
+}
+
+TEST(Selection, TheProjectorThatGoesWithAModel) {
+  const auto chosen = [](const std::string& model, const Names& names) {
+    return choose_projector(model, names).value_or("");
+  };
+  const Names plain = {"mmproj-F32.gguf", "mmproj-F16.gguf", "mmproj-BF16.gguf", "mmproj-Q8_0.gguf"};
+  EXPECT_EQ(chosen("m-UD-Q4_K_XL.gguf", plain), "mmproj-F16.gguf");
+  EXPECT_EQ(chosen("Q8_0/m-Q8_0-00001-of-00002.gguf", plain), "mmproj-Q8_0.gguf");
+  const Names mixed = {"a-4b-Q4_0.gguf", "a-12b-Q4_0.gguf", "mmproj-A-4B-f16.gguf", "b-Q4_0.gguf"};
+  EXPECT_EQ(chosen("a-4b-Q4_0.gguf", mixed), "mmproj-A-4B-f16.gguf");
+  EXPECT_EQ(chosen("a-12b-Q4_0.gguf", mixed), "");
+  EXPECT_EQ(chosen("renamed.gguf", {"renamed.gguf", "mmproj-a-f16.gguf"}), "mmproj-a-f16.gguf");
 }
 
 TEST(Selection, AModelOfferedWholeAndSplitCountsOnce) {

@@ -204,7 +204,7 @@ def test_bad_options(model, options, message):
         ("Hi", "messages must be a list"),
         ([{"content": "Hi"}], "message 0: role is missing"),
         ([{"role": "user", "content": 5}], "message 0: content must be a string"),
-        ([{"role": "user", "content": [{"type": "image_url"}]}], "only text.*image_url"),
+        ([{"role": "user", "content": [{"type": "image_url"}]}], "message 0: an image part has no image"),
         ([{"role": "user", "content": "\ud800"}], "UTF-8"),
     ],
 )

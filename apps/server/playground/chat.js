@@ -1,6 +1,7 @@
 // The conversation and its settings.
 
 import { stream } from "./api.js";
+import { attach, attached, detachAll, thumbnail } from "./attachments.js";
 import { byId, element, showError } from "./dom.js";
 import { ReplyView } from "./reply_view.js";
 
@@ -84,14 +85,17 @@ async function receive(reply, request) {
 }
 
 async function ask(content) {
-  if (running || composer.send.disabled || !content.trim() || !checkSettings()) return;
+  const images = attached();
+  if (running || composer.send.disabled || !(content.trim() || images.length) || !checkSettings()) return;
   const conversation = messages;
-  const question = { role: "user", content };
+  const parts = [...images.map((url) => ({ type: "image_url", image_url: { url } })), { type: "text", text: content }];
+  const question = { role: "user", content: images.length ? parts : content };
   const request = requestFor(question);
   const reply = new ReplyView(Boolean(request.response_format));
-  const bubble = Object.assign(element("article.user", content), { ariaLabel: "You" });
+  const bubble = Object.assign(element("article.user", images.map(thumbnail), content), { ariaLabel: "You" });
   showError(null);
   composer.message.value = "";
+  detachAll();
   byId("turns").append(bubble, reply.node);
   byId("transcript").scrollTop = byId("transcript").scrollHeight;
 
@@ -103,6 +107,7 @@ async function ask(content) {
     bubble.remove();
     reply.node.remove();
     composer.message.value ||= content;
+    if (conversation === messages) images.forEach(attach);
   }
 }
 
@@ -127,6 +132,7 @@ byId("chat").addEventListener("keydown", ({ key }) => key === "Escape" && runnin
 composer.clear.addEventListener("click", () => {
   running?.abort();
   messages = [];
+  detachAll();
   byId("turns").replaceChildren();
   showError(null);
   composer.message.focus();

@@ -7,8 +7,15 @@ json::object text_part(std::string_view text) { return {{"type", "text"}, {"text
 
 // Every part of either protocol becomes a part of OpenAI's chat here. openapi.json says which types come.
 json::object chat_part(const json::value& part) {
-  return text_part(part.is_string() ? std::string(part.get_string())
-                                    : get<std::string>(part.as_object(), "text"));
+  if (part.is_string()) return text_part(part.get_string());
+  const json::object& fields = part.as_object();
+  const auto type = get<std::string>(fields, "type");
+  if (type != "image" && type != "input_image") return text_part(get<std::string>(fields, "text"));
+  // The library refuses whatever is not inline: a URL, the id of a file, or nothing.
+  const json::object& source = object_at(fields, "source");
+  const std::string url = find(source, "data") ? "data:;base64," + get<std::string>(source, "data")
+                                               : get_or<std::string>(fields, "image_url", "");
+  return {{"type", "image_url"}, {"image_url", url}};
 }
 
 // Each text starts a line.

@@ -8,8 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, SupportsIndex, Unpack
 
 from . import _core
+from ._messages import to_conversation
 from ._reloadable import Reloadable, Source
-from ._values import is_type, options_to_json, to_each, to_ids, to_json, to_text
+from ._values import is_type, options_to_json, to_each, to_ids, to_text
 from .agent import AgentRun, run_agent
 from .async_reply import AsyncReplyStream
 from .hub import Progress
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Messages = Sequence[Mapping[str, object]]
-"""In OpenAI's shape: `[{"role": "user", "content": "Hi"}]`."""
+"""In OpenAI's shape: `[{"role": "user", "content": "Hi"}]`.
+
+A part of a content may be `{"type": "image", "image": ...}`, with a path, a file's bytes or a PIL image.
+"""
 
 Prompt = str | Iterable[SupportsIndex]
 """Raw text, in which markers are control tokens, or token ids."""
@@ -83,7 +87,7 @@ class LanguageModel(Reloadable):
         return self.chat_stream(messages, **options).finish()
 
     def chat_stream(self, messages: Messages, **options: Unpack[GenerationOptions]) -> ReplyStream:
-        native = self._native.chat_stream(to_json(messages, "messages"), options_to_json(options))
+        native = self._native.chat_stream(to_conversation(messages), options_to_json(options))
         return ReplyStream(native, self._answer_type(options))
 
     def run_agent(
@@ -104,7 +108,7 @@ class LanguageModel(Reloadable):
         self, conversations: Iterable[Messages], **options: Unpack[GenerationOptions]
     ) -> list[Reply]:
         """What `chat` gives for each conversation, in order. All are checked before any starts."""
-        documents = to_each(conversations, "conversations", partial(to_json, subject="messages"))
+        documents = to_each(conversations, "conversations", to_conversation)
         return self._replies(self._native.chat_batch(documents, options_to_json(options)), options)
 
     def complete_batch(self, prompts: Iterable[Prompt], **options: Unpack[GenerationOptions]) -> list[Reply]:
@@ -118,7 +122,7 @@ class LanguageModel(Reloadable):
 
     def chat_stream_async(self, messages: Messages, **options: Unpack[GenerationOptions]) -> AsyncReplyStream:
         return AsyncReplyStream(
-            partial(self._native.chat_stream, to_json(messages, "messages"), options_to_json(options)),
+            partial(self._native.chat_stream, to_conversation(messages), options_to_json(options)),
             self._answer_type(options),
         )
 
@@ -134,11 +138,15 @@ class LanguageModel(Reloadable):
 
     def render(self, messages: Messages, **options: Unpack[GenerationOptions]) -> str:
         """The prompt that `chat` would use."""
-        return self._native.render(to_json(messages, "messages"), options_to_json(options))
+        return self._native.render(to_conversation(messages), options_to_json(options))
 
     def logits(self, ids: Iterable[SupportsIndex]) -> NDArray[np.float32]:
         """[len(ids), vocabulary_size]: the logits of what follows each token."""
         return self._native.logits(to_ids(ids, self.vocabulary_size))
+
+    def chat_logits(self, messages: Messages, **options: Unpack[GenerationOptions]) -> NDArray[np.float32]:
+        """The same, for each token of the prompt that `chat` would use, with its images."""
+        return self._native.chat_logits(to_conversation(messages), options_to_json(options))
 
     def _answer_type(self, options: Mapping[str, object]) -> object:
         """A request's own constraint, of any kind, replaces the model's default."""

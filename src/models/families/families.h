@@ -44,8 +44,10 @@ Family phi2();
 Family phi3();
 
 Family qwen2();
+Family qwen2_5_vl();
 Family qwen2_moe();
 Family qwen3();
+Family qwen3_vl();
 Family qwen3_moe();
 Family qwen3_next();
 Family qwen3_5();

@@ -44,12 +44,17 @@ void adjust_gemma4(json::object& settings, Format format) {
   settings["global_head_dim"] = given.size("head_dim");
   settings["head_dim"] = given.size("attention.key_length_swa");
   settings["attention_k_eq_v"] = true;  // Wherever the file has no values.
+  // GGUF does not record this. Every published model has it, save those with an input for each layer.
+  if (given.count("hidden_size_per_layer_input") == 0) settings["use_bidirectional_attention"] = "vision";
   settings.erase("rotary_dim");
   settings.erase("rope_parameters");
 }
 
 void adjust_gemma4_layer(json::object& settings, int layer) {
   use_local_rope(settings, layer);
+  const json::value* bidirectional = find(settings, "use_bidirectional_attention");
+  const bool sees_ahead = slides(settings) && bidirectional && *bidirectional == "vision";
+  settings["images_see_ahead"] = sees_ahead;
   const Settings given(settings);
   if (given.flag("use_double_wide_mlp") &&
       layer >= given.size("num_hidden_layers") - given.count("num_kv_shared_layers")) {
@@ -100,6 +105,7 @@ Family gemma3() {
                           {"attn_logit_softcapping", nullptr},
                           {"final_logit_softcapping", nullptr},
                           {"max_position_embeddings", 131072},
+                          {"images_see_ahead", true},
                           {"vocab_size", 262208}});
   family.head_norms = true;
   family.adjust = adjust_query_scale<62>;

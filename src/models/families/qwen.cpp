@@ -34,6 +34,11 @@ Family qwen2() {
   return family;
 }
 
+Family qwen2_5_vl() {
+  return derive(qwen2(), {"qwen2_5_vl_text", "qwen2_5_vl"}, "qwen2vl",
+                {{"rope_theta", 1e6}, {"mrope_section", {16, 24, 24}}});
+}
+
 Family qwen2_moe() {
   return like_llama({"qwen2_moe"}, "qwen2moe",
                     {{"max_position_embeddings", 32768}, {"norm_topk_prob", false}});
@@ -43,6 +48,11 @@ Family qwen3() {
   Family family = derive(qwen2(), {"qwen3"}, "qwen3", {{"head_dim", 128}});
   family.head_norms = true;
   return family;
+}
+
+Family qwen3_vl() {
+  return derive(qwen3(), {"qwen3_vl_text"}, "qwen3vl",
+                {{"rope_theta", 5e5}, {"mrope_section", {24, 20, 20}}, {"mrope_interleaved", true}});
 }
 
 Family qwen3_moe() {
@@ -84,7 +94,8 @@ Family qwen3_next() {
 
 // Its rope has three axes, which for text all hold the same position.
 Family qwen3_5() {
-  Family family = derive(qwen3_next(), {"qwen3_5_text", "qwen3_5"}, "qwen35");
+  Family family = derive(qwen3_next(), {"qwen3_5_text", "qwen3_5"}, "qwen35",
+                         {{"mrope_section", {11, 11, 10}}, {"mrope_interleaved", true}});
   family.gguf_tiles_heads = true;
   return family;
 }

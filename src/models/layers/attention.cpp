@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "formats/tensor_views.h"
 #include "models/layers/input_balance.h"
+#include "models/prompt_images.h"
 #include "models/read_settings.h"
 
 namespace rushlight {
@@ -36,7 +37,9 @@ class SelfAttention final : public Layer {
  public:
   explicit SelfAttention(Loader& loader)
       : stores_last_keys_(loader.layer() == loader.storing_layers() - 1),
-        gated_(loader.family.attention_gate) {
+        gated_(loader.family.attention_gate),
+        images_see_ahead_(loader.settings.flag("images_see_ahead")) {
+    loader.cache.whole_images |= images_see_ahead_;
     const int size = loader.settings.size(
         "head_dim", std::max(1, loader.width() / loader.settings.size("num_attention_heads")));
     const Rope rope = read_rope(loader.settings, size);
@@ -72,6 +75,7 @@ class SelfAttention final : public Layer {
 
     const Rows mixed = step.scratch(query_width_);
     step.ops.attention(mixed, step.fit(heads.queries), attention_, step.batch(), relative);
+    if (images_see_ahead_) attend_within_images(step, mixed, heads.queries);
     if (gated_) {
       const Rows gates = step.fit(projected).columns(query_width_ + 2 * key_width_, query_width_);
       step.ops.gate(mixed, mixed, gates, Activation::kSigmoid, 1, Write::kReplace);
@@ -80,6 +84,22 @@ class SelfAttention final : public Layer {
   }
 
  private:
+  // Computes the images' rows again, each as the end of a sequence that attends in both directions.
+  void attend_within_images(Step& step, Rows out, Rows queries) const {
+    for_each_image_run(step.batch(), [&](const Batch::Sequence& sequence, const PromptImages::Span& span,
+                                         int first, int count) {
+      Attention both_ways = attention_;
+      both_ways.causal = false;
+      const Batch batch{std::vector<Token>(count),
+                        {{.rows = count,
+                          .first_position = first,
+                          .pages = sequence.pages,
+                          .later_positions = span.end() - first - count}}};
+      const int row = sequence.first_row + first - sequence.first_position;
+      step.ops.attention(out.slice(row, count), queries.slice(row, count), both_ways, batch, {});
+    });
+  }
+
   Rows score_distances(Step& step, Rows heads, const Linear& distances) const {
     const Rows scores = step.scratch(times(attention_.heads, distances.outputs()));
     step.ops.linear(scores, heads, distances, Write::kReplace);
@@ -129,6 +149,7 @@ class SelfAttention final : public Layer {
 
   bool stores_last_keys_;
   bool gated_;
+  bool images_see_ahead_;
   int rope_;
   int query_width_;
   int key_width_ = 0;

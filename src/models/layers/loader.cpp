@@ -14,6 +14,7 @@ Activation Loader::activation(std::string_view setting) const {
   static const std::map<std::string, Activation> kActivations = {{"gelu", Activation::kGelu},
                                                                  {"gelu_new", Activation::kGeluTanh},
                                                                  {"gelu_pytorch_tanh", Activation::kGeluTanh},
+                                                                 {"quick_gelu", Activation::kQuickGelu},
                                                                  {"relu", Activation::kRelu},
                                                                  {"silu", Activation::kSilu},
                                                                  {"swish", Activation::kSilu},

@@ -48,6 +48,8 @@ struct Loader {
 
 // The branches of the current layer of the model.
 std::vector<Branch> load_branches(Loader& loader);
+// The same, where products may have bounds on their inputs and outputs.
+std::vector<Branch> load_clamped_branches(Loader& loader);
 
 // Reads the tables that all layers share, if attention depends on distances.
 void load_distances(Loader& loader);

@@ -9,14 +9,15 @@
 namespace rushlight::chat {
 namespace {
 
-json::array messages_to_json(const std::vector<Message>& messages) {
+json::array messages_to_json(const std::vector<Message>& messages, ConversationImages& images) {
   if (messages.empty()) fail("a conversation needs at least one message");
   json::array list;
   for (const Message& message : messages) {
     about(fmt::format("message {}", list.size()), [&] {
       require_utf8(message.role, "its role");
-      require_utf8(message.content, "its content");
-      json::object object = {{"role", message.role}, {"content", message.content}};
+      const std::string content = images.content_of(message);
+      require_utf8(content, "its content");
+      json::object object = {{"role", message.role}, {"content", content}};
       if (!message.fields.text.empty()) {
         for (const auto& [key, value] : parse_json_object(message.fields.text, "its fields")) {
           // Clients send these for what is absent, and templates test only whether a key is there.
@@ -71,6 +72,12 @@ json::object special_tokens_of(const TokenPipeline& tokenizer) {
   return tokens;
 }
 
+// A vision model's processor lets the tokenizer add its first token, and LLaVA's templates count on that.
+std::optional<Token> opening_of(const TokenPipeline& tokenizer, const Sight& sight) {
+  const std::vector<Token> added = sight.sees() ? tokenizer.encode("", true) : std::vector<Token>();
+  return added.size() == 1 ? std::optional(added[0]) : std::nullopt;
+}
+
 MarkedText after_caller(const MarkedText& text) {
   return text.slice(text.caller_spans().empty() ? 0 : text.caller_spans().back().end, text.bytes().size());
 }
@@ -82,14 +89,21 @@ Prompter::Dialect::Dialect(const std::string& source, const json::object& specia
       reasoning(find_reasoning_syntax(source)),
       knows_developer(source.find("developer") != std::string::npos) {
   try {
-    if (!source.empty()) habits = find_habits(parsed.emplace(source), special_tokens);
+    if (source.empty()) return;
+    parts = PartHabits(parsed.emplace(source), special_tokens);
+    habits = find_habits(*parsed, special_tokens);
   } catch (const Error& error) {
     problem = error.what();
   }
 }
 
-Prompter::Prompter(const std::string& source, const std::string& tool_source, const TokenPipeline& tokenizer)
-    : tokenizer_(tokenizer), special_tokens_(special_tokens_of(tokenizer)), plain_(source, special_tokens_) {
+Prompter::Prompter(const std::string& source, const std::string& tool_source, const TokenPipeline& tokenizer,
+                   const Sight& sight)
+    : tokenizer_(tokenizer),
+      sight_(sight),
+      opening_(opening_of(tokenizer, sight)),
+      special_tokens_(special_tokens_of(tokenizer)),
+      plain_(source, special_tokens_) {
   if (!tool_source.empty()) with_tools_.emplace(tool_source, special_tokens_);
 }
 
@@ -97,8 +111,8 @@ const Prompter::Dialect& Prompter::dialect_for(const ToolOffer& offer) const {
   return offer.given && with_tools_ ? *with_tools_ : plain_;
 }
 
-Prompter::Result Prompter::render(json::array messages, const ToolOffer& offer,
-                                  json::object variables) const {
+Prompter::Result Prompter::render(json::array messages, const ToolOffer& offer, json::object variables,
+                                  const ConversationImages& images) const {
   const Dialect& dialect = dialect_for(offer);
   if (!dialect.parsed) throw Error(dialect.problem);
   for (json::value& message : messages) {
@@ -114,9 +128,15 @@ Prompter::Result Prompter::render(json::array messages, const ToolOffer& offer,
   variables["messages"] = std::move(messages);
   variables.emplace("tools", history ? history->tools() : json::value());
 
-  Result result{.text = dialect.parsed->render(variables, special_tokens_)};
+  auto [text, shown] = images.render(*dialect.parsed, dialect.parts, std::move(variables), special_tokens_);
+  Result result{.text = std::move(text)};
   if (history) result.text = history->restore_markers(result.text);
   result.tokens = tokenizer_.encode(result.text);
+  if (opening_ && !result.text.bytes().starts_with(tokenizer_.spelling(*opening_))) {
+    result.tokens.insert(result.tokens.begin(), *opening_);
+  }
+  if (!shown.empty())
+    result.images = {std::move(shown), result.tokens, *tokenizer_.find(sight_.row_marker())};
   return result;
 }
 
@@ -127,10 +147,11 @@ ReplyFormat Prompter::format(const MarkedText& prompt, const GenerationOptions& 
 
 Prompter::Result Prompter::prompt(const std::vector<Message>& messages, const GenerationOptions& options,
                                   int context) const {
-  const json::array all = messages_to_json(messages);
+  ConversationImages images(sight_);
+  const json::array all = messages_to_json(messages, images);
   const json::object variables = variables_of(options);
   const ToolOffer offer(options);
-  Result whole = render(all, offer, variables);
+  Result whole = render(all, offer, variables, images);
   const int room = context - std::max(1, std::min(options.max_tokens.value_or(context), context / 4));
   if (!options.truncate.value_or(false) || std::ssize(whole.tokens) <= room) return whole;
 
@@ -147,7 +168,7 @@ Prompter::Result Prompter::prompt(const std::vector<Message>& messages, const Ge
         kept.push_back(all[index]);
       }
     }
-    Result result = render(kept, offer, variables);
+    Result result = render(kept, offer, variables, images);
     result.dropped_messages = static_cast<int>(all.size() - kept.size());
     return result;
   };

@@ -121,9 +121,11 @@ void TokenizerConfig::override_steps(json::object& description) const {
   if (byte_level && (is_family("gpt2") || is_family("roberta"))) {
     (*byte_level)["add_prefix_space"] = flag("add_prefix_space", false);
   }
-  // Whether a space follows an added token. `transformers` leaves Phi-3 as its file has it.
+  // Whether a space follows an added token. `transformers` leaves Phi-3 and LLaVA as their files have it.
   const json::object* bpe = step_of_type(description, "model", "BPE");
-  if (bpe && get_or(*bpe, "byte_fallback", false) && is_family("llamatokenizer") && model_type_ != "phi3") {
+  const bool takes_file_as_it_is =
+      model_type_ == "phi3" || model_type_ == "llava" || model_type_ == "llava_next";
+  if (bpe && get_or(*bpe, "byte_fallback", false) && is_family("llamatokenizer") && !takes_file_as_it_is) {
     const char* scheme = !flag("add_prefix_space", true) ? "never"
                          : flag("legacy", false)         ? "always"
                                                          : "first";
