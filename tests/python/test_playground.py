@@ -1,5 +1,6 @@
 """The playground in a real browser, against the real server."""
 
+import itertools
 import json
 import random
 import shutil
@@ -13,7 +14,9 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 import rushlight as rl
+import tiny_vision
 from fidelity import SMALL
+from pictures import encoded, picture, say
 from scripted_models import Stage
 from server_fixtures import ENCODERS, Server
 
@@ -211,3 +214,23 @@ def test_links_and_pictures_stay_text(page):
 def test_deep_and_unfinished_markdown_keeps_its_text(page):
     texts = [piece * 20_000 + "end" for piece in ("> ", "- ", "*a ", "[", "[a](", "` ``", "a|", "**_")]
     assert all("end" in found for found in page.render(texts))
+
+
+def test_an_image_that_is_dropped_goes_with_the_message(browser):
+    drop = """const transfer = new DataTransfer();
+        transfer.items.add(new File([Uint8Array.from(arguments[1])], "a.png", { type: "image/png" }));
+        arguments[0].dispatchEvent(new DragEvent("drop", { dataTransfer: transfer, bubbles: true }))"""
+    image, folder = picture(70, 50), tiny_vision.build("idefics3")
+    schema = {"enum": ["".join(letters) for letters in itertools.product("bdfk", "aeiou", "lmn")]}
+    expected = rl.LanguageModel(folder).chat([say(image, "ba")], json_schema=schema, temperature=0)
+    with Server(folder) as server:
+        browser.get(server.url)
+        page = Page(browser)
+        page.find("#model")
+        browser.execute_script(drop, page.find("#transcript"), list(encoded(image)))
+        page.find("#attachments img")
+        page.ask("ba", temperature="0", schema=json.dumps(schema))
+        assert page.reply().find_element(By.TAG_NAME, "pre").text == expected.text.strip()
+        assert server.metric("prompt_tokens_total") == expected.usage.prompt_tokens
+        assert page.find(".user img").get_property("naturalWidth") == 70
+        assert not page.all("#attachments img")

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -55,9 +56,12 @@ void bind_stream(VALUE core) {
   Class<Stream>(core, "Stream")
       .quick("create", [] { return Stream(); })
       .slow("chat",
-            [](Stream& self, const LanguageModel& model, const Json& messages, const Json& options) {
-              self.reply =
-                  model.chat_stream(messages_from_json(messages), GenerationOptions::from_json(options));
+            [](Stream& self, const LanguageModel& model, const Json& messages,
+               const std::vector<std::string>& image_paths, const Json& options) {
+              std::vector<Image> images;
+              std::ranges::transform(image_paths, std::back_inserter(images), Image::from_file);
+              self.reply = model.chat_stream(messages_from_json(messages, images),
+                                             GenerationOptions::from_json(options));
             })
       .slow("complete",
             [](Stream& self, const LanguageModel& model, const std::string& prompt, const Json& options) {

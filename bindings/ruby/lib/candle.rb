@@ -13,6 +13,7 @@ require_relative "candle/recognizers"
 require_relative "candle/reranker"
 require_relative "candle/tensor"
 require_relative "candle/tokenizer"
+require_relative "candle/vlm"
 
 # Language models inside your own process, with the interface of the red-candle gem. See docs/ruby.md.
 module Candle

@@ -24,8 +24,9 @@ module Helpers
 
   def self.references
     @references ||= Hash.new do |known, name|
+      script = name == :vision ? "ruby_vision_references" : "ruby_references"
       output, status = Open3.capture2({ "PYTHONPATH" => "build/python" }, ".venv/bin/python",
-                                      "tests/python/ruby_references.py", name.to_s, chdir: ROOT)
+                                      "tests/python/#{script}.py", name.to_s, chdir: ROOT)
       known[name] = status.success? ? JSON.parse(output, symbolize_names: true) : raise("no reference for #{name}")
     end
   end

@@ -28,11 +28,12 @@ module Candle
         Values.data({ content: text.to_s, reasoning_content: reasoning, tool_calls: calls }.compact, "a tool call")
       end
 
-      attr_reader :json
+      attr_reader :json, :image_paths
 
       # With `tools`, calls that the history holds as text become calls again, so that the template shows them
-      # in the model's own format.
-      def initialize(messages, tools: false)
+      # in the model's own format. A part `{ type: "image", index: }` stands for one of `image_paths`.
+      def initialize(messages, tools: false, image_paths: [])
+        @image_paths = image_paths
         messages = Values.list(messages, "messages")
         plain = Values.data(messages.map { |message| usable_fields(message) }, "messages")
         plain = plain.zip(messages).map { |message, original| with_calls(message, original) } if tools

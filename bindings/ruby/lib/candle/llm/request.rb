@@ -29,7 +29,9 @@ module Candle
       private
 
       def start
-        @input.is_a?(String) ? @stream.complete(@model, @input, @options) : @stream.chat(@model, @input.json, @options)
+        return @stream.complete(@model, @input, @options) if @input.is_a?(String)
+
+        @stream.chat(@model, @input.json, @input.image_paths, @options)
       end
 
       def each_delta
