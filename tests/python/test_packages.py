@@ -22,7 +22,7 @@ COUNTING = ["complete", SMALL, "-p", "1, 2, 3,", "--temperature", "0", "--stop",
 CACHED = {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CMAKE_GENERATOR": "Ninja", "CXX": "c++"}
 ENVIRONMENT = os.environ | (CACHED if shutil.which("ccache") else {})
 ENVIRONMENT.pop("PYTHONPATH", None)
-OUR_LIBRARIES = r"lib(boost_json|curl|fmt|pcre2-8|utf8proc)"
+OUR_LIBRARIES = r"lib(boost_json|curl|fmt|jpeg|pcre2-8|png16|utf8proc|webp)"
 
 
 @pytest.fixture(scope="module")
