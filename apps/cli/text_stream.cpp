@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <cmath>
 #include <system_error>
 #include <utility>
 
@@ -25,6 +26,14 @@ namespace json = boost::json;
 // A batch starts as one text, so that the first result comes at once, and doubles up to this size.
 constexpr size_t kBatchBytes = 1 << 20;
 
+// Empty for an id that might not come back digit for digit. Tables export whole numbers as 7.0.
+std::string echo_of(const json::value& id) {
+  if (id.is_string() || id.is_int64() || id.is_uint64()) return json::serialize(id);
+  const double* number = id.if_double();
+  const bool whole = number && std::abs(*number) < 0x1p53 && std::trunc(*number) == *number;
+  return whole ? fmt::format("{:.0f}", *number) : "";
+}
+
 // The field's text. It sets the origin's id.
 std::string read_record(std::string_view line, const std::string& field, Origin& origin) {
   json::error_code error;
@@ -32,9 +41,7 @@ std::string read_record(std::string_view line, const std::string& field, Origin&
   if (error) throw Error(fmt::format("it is not one JSON value: {}", error.message()));
   const json::value* text = record.is_object() ? record.get_object().if_contains(field) : nullptr;
   if (!text || !text->is_string()) throw Error(fmt::format("it has no string named \"{}\"", field));
-  const json::value* id = record.get_object().if_contains("id");
-  // Any other number might not be echoed digit for digit.
-  if (id && (id->is_string() || id->is_int64() || id->is_uint64())) origin.id = json::serialize(*id);
+  if (const json::value* id = record.get_object().if_contains("id")) origin.id = echo_of(*id);
   return std::string(text->get_string());
 }
 
@@ -181,10 +188,12 @@ void TextStream::run(int max_length, const Handler& handle, size_t most_texts) {
     poll();
   };
 
-  for (size_t number = 1; std::optional<std::string> line = lines_->next(idle); ++number) {
+  for (size_t number = 1;; ++number) {
+    std::optional<std::string> line = lines_->next(idle);
+    if (!line) break;
     poll();
-    if (line->starts_with(kByteOrderMark))
-      line->erase(0, kByteOrderMark.size());  // Joined files have several.
+    // A file that was joined from others may have several.
+    if (line->starts_with(kByteOrderMark)) line->erase(0, kByteOrderMark.size());
     if (line->find_first_not_of(" \t") == std::string::npos) continue;
     Origin origin{number};
     try {

@@ -54,7 +54,7 @@ def test_an_array_has_a_row_for_each_line_or_record(tiny, tmp_path):
 
 
 def test_records_keep_their_ids_and_say_if_they_were_cut(tiny):
-    lines = b'{"id": "a", "text": "ba"}\n{"id": 7, "text": "ba ba ba"}\n'
+    lines = b'{"id": "a", "text": "ba"}\n{"id": 7.0, "text": "ba ba ba"}\n'
     out, err = run("embed", tiny, "--field", "text", "--max-length", 4, stdin=lines)
     found = [(it["line"], it["id"], it.get("truncated")) for it in map(json.loads, out.splitlines())]
     assert found == [(1, "a", None), (2, 7, True)]

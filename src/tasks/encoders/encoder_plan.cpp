@@ -11,7 +11,7 @@ namespace {
 
 using enum ModelKind;
 
-const LoadOptions& without_generation(const LoadOptions& options) {
+void refuse_generation(const LoadOptions& options) {
   const auto refuse = [](const char* name, bool given) {
     if (given) fail("the option {} applies only to language models", name);
   };
@@ -23,7 +23,6 @@ const LoadOptions& without_generation(const LoadOptions& options) {
   GenerationOptions::for_each([&](const char* name, auto member, const char*) {
     refuse(name, (options.defaults.*member).has_value());
   });
-  return options;
 }
 
 std::shared_ptr<const TokenPipeline> lowering_tokenizer(const std::filesystem::path& path) {
@@ -63,8 +62,8 @@ EncoderPlan::Scoring scoring_of(const Checkpoint& checkpoint, int outputs) {
 
 }  // namespace
 
-EncoderPlan::EncoderPlan(const LoadOptions& options, ModelKind kind)
-    : LoadBasis(without_generation(options)), kind(kind) {
+EncoderPlan::EncoderPlan(const LoadOptions& options, ModelKind kind) : LoadBasis(options), kind(kind) {
+  refuse_generation(options);
   setup.head = kind == kEmbedder ? EncoderHead::kNone
                : kind == kTagger ? EncoderHead::kToken
                                  : EncoderHead::kSequence;
