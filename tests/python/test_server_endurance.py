@@ -24,7 +24,8 @@ def test_schemathesis(tmp_path):
     with Server(*models, "--default-model", "tiny", "--max-tokens", 4, "--api-key", "key") as server:
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         command += ["--checks", "all", "--exclude-checks", checks, "--header", "Authorization: Bearer key"]
-        command += ["--request-timeout", str(PATIENCE), "--suppress-health-check", "all"]
+        command += ["--request-timeout", str(PATIENCE), "--max-response-time", str(PATIENCE)]
+        command += ["--suppress-health-check", "all"]
         subprocess.run([*command, "--max-examples", "30", "--seed", "1"], cwd=tmp_path, check=True)
 
 
