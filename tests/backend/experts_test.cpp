@@ -98,6 +98,19 @@ TEST_P(ExpertsTest, GatesByElementOrByRow) {
   }
 }
 
+TEST_P(ExpertsTest, GatesWithOneVectorForAllRows) {
+  const Vector vector = random_vector(37);
+  const Rows repeated = {const_cast<float*>(vector.get()), 10, 37, 0};
+  const Table input = random_table(10, 37);
+  const auto run = [&](Backend& backend) {
+    Table out = input;
+    backend.gate(out.rows(), repeated, {}, Activation::kNone, -1, Write::kAdd);
+    backend.gate(out.rows(), out.rows(), repeated, Activation::kNone, 1, Write::kReplace);
+    return out;
+  };
+  EXPECT_LT(run(*backend_).distance_from(run(*reference_)), 1e-6);
+}
+
 INSTANTIATE_TEST_SUITE_P(Levels, ExpertsTest, every_level(), level_name);
 
 auto is_choice(int expert, float weight) {

@@ -40,7 +40,7 @@ TEST(Gpu, PassesTheSelfTest) { EXPECT_NO_THROW(cuda::self_test(*make_gpu_backend
 TEST(Gpu, GoesOnAfterRunningOutOfMemory) {
   const auto gpu = make_gpu_backend();
   const Memory memory = gpu->allocate(2 * sizeof(float));
-  const Rows rows = {reinterpret_cast<float*>(memory.get()), 1, 2};
+  const Rows rows = {reinterpret_cast<float*>(memory.get()), 1, 2, 2};
   gpu->upload(rows, std::array{3.0F, 4.0F}.data());
   EXPECT_THAT([&] { gpu->allocate(5'000'000'000'000); },
               testing::ThrowsMessage<Error>(testing::ContainsRegex(

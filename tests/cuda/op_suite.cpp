@@ -76,7 +76,7 @@ class HostActivations final : public Backend {
   // Views that overlap on the host do so on the device. Others get an allocation each, with its bounds
   // checked.
   void with(std::vector<Rows*> views, const std::function<void()>& op) {
-    std::erase_if(views, [](const Rows* view) { return !view->data; });
+    std::erase_if(views, [](const Rows* view) { return view->stride == 0; });
     std::ranges::sort(views, {}, &Rows::data);
     std::vector<Memory> memory;
     std::vector<std::pair<float*, Rows>> copies;

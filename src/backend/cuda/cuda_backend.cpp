@@ -139,7 +139,8 @@ class CudaBackend final : public Backend {
   }
 
   void gate(Rows out, Rows in, Rows gates, Activation activation, float scale, Write write) override {
-    queue_.add({Gate{out, in, gates, activation, scale, merge_for(write)}, over(in.count, in.width)});
+    queue_.add({Gate{out, readable(in), readable(gates), activation, scale, merge_for(write)},
+                over(in.count, in.width)});
   }
 
   void clamp(Rows out, Rows in, float low, float high) override {
@@ -169,6 +170,14 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  // Rows with no stride repeat a Vector, and so point to the host.
+  Rows readable(Rows rows) {
+    if (rows.data && rows.stride == 0) {
+      rows.data = const_cast<float*>(queue_.stage<float>({rows.data, static_cast<size_t>(rows.width)}));
+    }
+    return rows;
+  }
+
   NormView view_of(const Norm& norm) {
     return {on_device(queue_, norm.weight), on_device(queue_, norm.bias), norm.width, norm.epsilon,
             norm.centered};
