@@ -31,6 +31,7 @@ extern "C" [[gnu::visibility("default")]] void Init_core() {
   const VALUE core = rb_define_module_under(candle, "Core");
   Class<Host>(core, "Host")
       .quick("usable_cores", [] { return usable_cores(); })
+      .slow("has_gpu", [] { return usable_devices().size() > 1; })
       .slow("check_options", [](const Json& options) { LoadOptions::from_json(options).check(); })
       .slow("check_undamaged", [](const std::string& path) { inspect(path); })
       .slow("locate", [](const std::string& reference, const std::string& revision) {

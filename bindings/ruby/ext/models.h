@@ -16,6 +16,7 @@ Class<Model> model_class(VALUE core, const char* name) {
               return Model::load(reference, options);
             })
       .quick("tokenizer", [](const Model& self) { return self.tokenizer(); })
+      .quick("device", [](const Model& self) { return self.device(); })
       .quick("family", [](const Model& self) { return self.info().family; });
 }
 

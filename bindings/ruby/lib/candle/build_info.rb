@@ -30,7 +30,7 @@ module Candle
         folders = [*ENV.values_at("CUDA_ROOT", "CUDA_PATH").compact, "/usr/local/cuda", "/opt/cuda"]
         return if cuda_available? || folders.none? { |folder| File.directory?(folder) }
 
-        Candle.logger.warn("CUDA is installed, but this build of Rushlight runs on the CPU only")
+        Candle.logger.warn("CUDA is installed, but Rushlight lacks its CUDA module or a working GPU")
       end
     end
   end

@@ -7,7 +7,7 @@ module Candle
     private_constant :NAMES
 
     class << self
-      def available_devices = ["cpu"]
+      def available_devices = (@available_devices ||= Core::Host.has_gpu ? %w[cpu cuda] : %w[cpu]).dup
       def cpu = _from("cpu")
       def cuda = _from("cuda")
       def metal = _from("metal")
@@ -20,7 +20,7 @@ module Candle
 
         name = given.to_s
         raise ArgumentError, "device must be cpu, cuda or metal, not #{given.inspect}" unless NAMES.include?(name)
-        raise Error, "Failed to create the #{name} device: it is not built in" unless available_devices.include?(name)
+        raise Error, "Failed to create the #{name} device: it is not available" unless available_devices.include?(name)
 
         new(name)
       end

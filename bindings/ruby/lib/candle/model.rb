@@ -14,11 +14,13 @@ module Candle
 
     # Loads the engine's model. The block, given the model's file or folder, names a tokenizer to use, or nil.
     def load_model(core_class, reference, device, options)
-      @device = Device._from(device)
+      # With none named, the engine takes the GPU only if the model fits.
+      wanted = device.nil? ? "auto" : Device._from(device).to_s
       @path = loading { locate(Hub.reference(reference), options) }
       tokenizer = yield(@path)&.then { |named| find_tokenizer(Hub.reference(named)) }
-      settings = Values.json({ **options, device: @device.to_s, tokenizer: }, "the options")
+      settings = Values.json({ **options, device: wanted, tokenizer: }, "the options")
       @core = loading { core_class.load(@path, settings) }
+      @device = Device._from(@core.device.partition(":").first)
       @tokenizer = Tokenizer.new(@core.tokenizer)
     end
 
