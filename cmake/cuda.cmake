@@ -25,7 +25,7 @@ function(link_cuda name)
   target_link_libraries(${name} PRIVATE CUDA::cudart_static CUDA::cublasLt CUDA::cuda_driver)
   # CMake would also list the folder of the driver's stub, which must not be loaded.
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX BUILD_WITH_INSTALL_RPATH ON
-                        INSTALL_RPATH "$ORIGIN/../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib;${CUDAToolkit_LIBRARY_DIR}")
+                        INSTALL_RPATH "$ORIGIN/../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib;${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
 endfunction()
 
 function(add_cuda_module name folder architectures)
@@ -37,11 +37,11 @@ endfunction()
 
 if(NVCC)
   set(CUDAToolkit_NVCC_EXECUTABLE ${NVCC} CACHE FILEPATH "")
-  find_package(CUDAToolkit 12.8 QUIET)
+  find_package(CUDAToolkit 13 QUIET)
 endif()
 if(NOT TARGET CUDA::cublasLt)
   set(NVCC OFF)
-  add_custom_target(rushlight_cuda COMMAND ${CMAKE_COMMAND} -E echo "This needs nvcc and cuBLAS, of CUDA 12.8 or later."
+  add_custom_target(rushlight_cuda COMMAND ${CMAKE_COMMAND} -E echo "This needs nvcc and cuBLAS, of CUDA 13 or later."
                     COMMAND ${CMAKE_COMMAND} -E false)
   return()
 endif()

@@ -1,4 +1,7 @@
-"""Writes the wheel, the source distribution, the gems and the .deb to dist/, all from one compiled core."""
+"""Writes the wheel, the source distribution, the gems and the .deb to dist/, all from one compiled core.
+
+The CUDA module has a wheel and a .deb of its own, in dist/cuda/.
+"""
 
 import os
 import re
@@ -47,9 +50,9 @@ def copyrights(libraries: Path) -> str:
     )
 
 
-def with_libraries(wheel: Path, scratch: Path) -> Path:
+def with_libraries(wheel: Path, scratch: Path, *options: str) -> Path:
     """A wheel's files, with the libraries that they need under names that clash with no others."""
-    run("auditwheel", "repair", "--wheel-dir", scratch / "repaired", wheel)
+    run("auditwheel", "repair", *options, "--wheel-dir", scratch / "repaired", wheel)
     run("wheel", "unpack", "--dest", scratch / "unpacked", only(scratch, "repaired/*.whl"))
     files = only(scratch, "unpacked/*")
     libraries = only(files, "*.libs")
@@ -65,6 +68,16 @@ def python_packages(scratch: Path) -> None:
     run("wheel", "pack", "--dest-dir", DIST, with_libraries(only(scratch, "*.whl"), scratch))
 
 
+def describe_wheel(files: Path, name: str, version: str, *fields: str) -> None:
+    """Makes a folder of native files ready for `wheel pack`."""
+    metadata = files / f"{name}-{version}.dist-info"
+    metadata.mkdir(parents=True)
+    platform = sysconfig.get_platform().replace("-", "_")
+    (metadata / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{platform}\n")
+    lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *fields]
+    (metadata / "METADATA").write_text("\n".join(lines) + "\n")
+
+
 def gems(scratch: Path) -> None:
     specification = ROOT / "rushlight.gemspec"
     version = only(DIST, "*.whl").name.split("-")[1]
@@ -72,11 +85,7 @@ def gems(scratch: Path) -> None:
 
     # auditwheel takes only wheels, so the extension travels in one.
     carrier = scratch / "carrier"
-    metadata = carrier / "candle-0.dist-info"
-    metadata.mkdir(parents=True)
-    platform = sysconfig.get_platform().replace("-", "_")
-    (metadata / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{platform}\n")
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: candle\nVersion: 0\n")
+    describe_wheel(carrier, "candle", "0")
     shutil.copytree(BUILD / "ruby", carrier, dirs_exist_ok=True)
     run("strip", carrier / "candle/core.so")
     run("wheel", "pack", "--dest-dir", scratch, carrier)
@@ -96,13 +105,50 @@ def debian_package(scratch: Path) -> None:
     shutil.copy(only(scratch, "*.deb"), DIST)
 
 
+def cuda_packages(scratch: Path) -> None:
+    if not shutil.which("nvcc", path=os.environ["PATH"] + ":/usr/local/cuda/bin"):
+        print("nvcc was not found, so there are no CUDA packages")
+        return
+    run("cmake", "--build", BUILD, "--target", "rushlight_cuda")
+    module = only(BUILD, "rushlight-cuda/module-*.so")
+    version = module.stem.removeprefix("module-")
+    cuda = re.findall(
+        r"libcublasLt\.so\.(\d+)", subprocess.check_output(["objdump", "-p", module], text=True)
+    )[0]
+    summary = "Runs Rushlight's models on an NVIDIA GPU"
+    out = DIST / "cuda"
+    out.mkdir()
+
+    files = scratch / "wheel"
+    needs = [f"Requires-Dist: {package}" for package in (f"rushlight=={version}", f"nvidia-cublas=={cuda}.*")]
+    describe_wheel(files, "rushlight_cuda", version, f"Summary: {summary}", *needs)
+    folder = shutil.copytree(module.parent, files / "rushlight/rushlight-cuda")
+    run("strip", *folder.iterdir())
+    run("wheel", "pack", "--dest-dir", scratch, files)
+    repaired = with_libraries(
+        only(scratch, "*.whl"), scratch, "--exclude=libcuda.so.1", f"--exclude=libcublasLt.so.{cuda}"
+    )
+    run("wheel", "pack", "--dest-dir", out, repaired)
+
+    # The probe needs no library that the command does not.
+    root = scratch / "deb"
+    shutil.copytree(folder, root / "usr/lib/rushlight-cuda")
+    architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+    (root / "DEBIAN").mkdir()
+    (root / "DEBIAN/control").write_text(
+        f"Package: rushlight-cuda\nVersion: {version}\nArchitecture: {architecture}\nSection: science\n"
+        f"Maintainer: The Rushlight authors\nDepends: rushlight (= {version})\nDescription: {summary}\n"
+    )
+    run("dpkg-deb", "--root-owner-group", "--build", root, out)
+
+
 def main() -> None:
     os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     shutil.rmtree(DIST, ignore_errors=True)
-    for make in (python_packages, gems, debian_package):
+    for make in (python_packages, gems, debian_package, cuda_packages):
         with tempfile.TemporaryDirectory() as scratch:
             make(Path(scratch))
-    for package in sorted(DIST.iterdir()):
+    for package in sorted(DIST.rglob("*.*")):
         print(f"{package.stat().st_size / 1e6:6.1f} MB  {package.relative_to(ROOT)}")
 
 

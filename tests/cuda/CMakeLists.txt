@@ -42,8 +42,8 @@ file(CONFIGURE OUTPUT static_fmt.cpp CONTENT "#define FMT_HEADER_ONLY\n#include 
 add_library(static_fmt OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/static_fmt.cpp)
 target_compile_options(static_fmt PRIVATE -O0 -fkeep-inline-functions)
 set_target_properties(static_fmt PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-compile_cuda(${CMAKE_CURRENT_BINARY_DIR}/gpu_check_module.o "${RUSHLIGHT_CUDA_ARCHITECTURES}")
-add_executable(gpu_check EXCLUDE_FROM_ALL gpu_check.cpp gpu_check_module.o)
+add_executable(gpu_check EXCLUDE_FROM_ALL gpu_check.cpp ${PROJECT_BINARY_DIR}/rushlight_cuda.o)
+add_dependencies(gpu_check rushlight_cuda)
 target_link_libraries(gpu_check PRIVATE static_fmt cuda_checks op_suite)
 link_cuda(gpu_check)
 target_link_options(gpu_check PRIVATE -static-libstdc++ -static-libgcc
