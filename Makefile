@@ -74,11 +74,8 @@ format: python-packages
 
 # PEERS names the folders with the peers' programs: make bench PEERS="--llama-cpp DIR --ik-llama-cpp DIR"
 bench: test-build
-	PYTHONPATH=build/python:tests/python $(PYTHON) bench/compare.py $(PEERS)
-	PYTHONPATH=build/python:tests/python $(PYTHON) bench/serving.py $(PEERS)
-	PYTHONPATH=build/python:tests/python $(PYTHON) bench/vision.py $(PEERS)
-	PYTHONPATH=build/python:tests/python $(PYTHON) bench/server.py $(PEERS)
-	ruby -I build/ruby -I bindings/ruby/lib bench/ruby_overhead.rb
+	@$(call pip_install,bench/peer-requirements.txt)
+	PYTHONPATH=build/python:tests/python $(PYTHON) bench/report.py $(PEERS)
 
 test-build: python-packages
 	@$(CONFIGURE) -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_RUBY=ON -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"

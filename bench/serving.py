@@ -127,11 +127,13 @@ def conversation_lines(model: rl.LanguageModel) -> list[str]:
     messages += [{"role": "assistant", "content": first.text}, {"role": "user", "content": "Say more."}]
     second = model.chat(messages, max_tokens=1).usage
     share = second.prompt_seconds / first.usage.prompt_seconds
-    return [
-        f"First turn of {first.usage.prompt_tokens} tokens: {first.usage.prompt_seconds:.1f} s to a token.",
-        f"Second turn: {second.prompt_seconds:.2f} s, {share:.1%} of that.",
-        f"Longest pause of the other reply: {pause:.2f} s, {pause / step:.1f} plain steps.",
-    ]
+    titles = (
+        f"First turn of {first.usage.prompt_tokens:,} tokens, s",
+        "Second turn, s",
+        "Longest pause, plain steps",
+    )
+    turns = (f"{first.usage.prompt_seconds:.1f}", f"{second.prompt_seconds:.2f} ({share:.1%})")
+    return [*table(*titles), row(*turns, f"{pause / step:.1f}")]
 
 
 def main() -> None:
