@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image, ImageDraw
 
 from fidelity import SMALL
 from manual import ROOT
@@ -43,6 +44,22 @@ def test_a_document_that_is_not_utf8_is_named(tmp_path):
     (tmp_path / "old.txt").write_bytes("café".encode("latin-1"))
     result = run("ask_documents.py", tmp_path, "Where?")
     assert result.returncode == 1 and "old.txt is not UTF-8" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["note.txt", pytest.param("poster.PNG", marks=pytest.mark.release)])
+def test_an_event_is_extracted(name, tmp_path):
+    file = tmp_path / name
+    if file.suffix == ".txt":
+        file.write_text("The Lantern Festival will be held in Lisbon in 2031.", encoding="utf-8-sig")
+    else:
+        poster = Image.new("RGB", (512, 200), "white")
+        ImageDraw.Draw(poster).text((30, 30), "Lantern Festival\nLisbon, 2031", "black", font_size=56)
+        poster.save(file)
+    result = run("extract_events.py", file)
+    assert result.returncode == 0, result.stderr
+    event = json.loads(result.stdout)
+    assert (event["file"], event["city"], event["year"]) == (str(file), "Lisbon", 2031)
+    assert "Lantern" in event["title"]
 
 
 @pytest.fixture
