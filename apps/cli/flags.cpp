@@ -92,6 +92,9 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
   add_parsed(
       command, "--quantize", [&](const std::string& name) { options.quantize = parse_quantize(name); },
       "q8 or q4: hold floating-point weights in 8 bits, or mostly in 4");
+  add_parsed(
+      command, "--kv-type", [&](const std::string& name) { options.kv_type = parse_kv_type(name); },
+      "q8: hold keys and values in 8 bits, on the CPU");
   add_option(command, "-t,--threads", options.threads, "By default, every core that this process may use");
   add_option(command, "-c,--context", options.context,
              "Tokens in a prompt and its reply; by default, the model's own");

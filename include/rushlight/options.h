@@ -89,6 +89,12 @@ enum class Quantize { kNone, kQ8, kQ4 };
 // From "q8" or "q4", in either case.
 Quantize parse_quantize(const std::string& name);
 
+// How keys and values are held. Eight bits halve their memory and cost some fidelity; only the CPU has them.
+enum class KvType { kDefault, kQ8 };
+
+// "q8", in either case.
+KvType parse_kv_type(const std::string& name);
+
 // From a number of bytes with an optional unit, such as "8GB" or "512 MiB".
 std::uint64_t parse_bytes(const std::string& text);
 // For people, such as "1.25 GB".
@@ -103,8 +109,9 @@ struct LoadOptions {
   std::optional<std::uint64_t> prefix_memory;
   std::optional<int> context;           // Default: the model's own. Memory is taken as it is used.
   Quantize quantize = Quantize::kNone;  // Applies to weights that are stored as floating point.
-  std::string tokenizer;                // A reference to use instead of the model's own.
-  std::string chat_template;            // Jinja source to use instead of the model's own.
+  KvType kv_type = KvType::kDefault;
+  std::string tokenizer;      // A reference to use instead of the model's own.
+  std::string chat_template;  // Jinja source to use instead of the model's own.
   std::string revision;
   bool prefix_cache = true;  // Neither this nor the next changes any reply.
   bool draft = true;

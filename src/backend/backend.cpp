@@ -6,9 +6,9 @@
 
 namespace rushlight {
 
-std::unique_ptr<Backend> make_backend(std::string_view level, int threads) {
+std::unique_ptr<Backend> make_backend(std::string_view level, int threads, int kv_bits) {
   if (level == "reference") return make_reference_backend();
-  return cpu::make_cpu_backend(cpu::choose_level(level), threads);
+  return cpu::make_cpu_backend(cpu::choose_level(level), threads, kv_bits);
 }
 
 }  // namespace rushlight

@@ -74,6 +74,7 @@ class Backend {
 };
 
 // `level` is an instruction set by name, "reference" for the plain loops, or empty for the best here.
-std::unique_ptr<Backend> make_backend(std::string_view level, int threads);
+// An instruction set holds keys and values in 16 or 8 bits.
+std::unique_ptr<Backend> make_backend(std::string_view level, int threads, int kv_bits = 16);
 
 }  // namespace rushlight

@@ -46,10 +46,11 @@ void Placement::use_cpu(const LoadOptions& options, std::string reason) {
   device = "cpu";
   device_reason = std::move(reason);
   budget = options.memory.value_or(default_budget(available_memory()));
-  backend = make_backend(environment("RUSHLIGHT_ISA"), threads);
+  backend = make_backend(environment("RUSHLIGHT_ISA"), threads, options.kv_type == KvType::kQ8 ? 8 : 16);
 }
 
 void Placement::use_gpu(const LoadOptions& options, int index) {
+  if (options.kv_type == KvType::kQ8) fail("only the CPU has kv_type=q8");
   const cuda::Gpu gpu = cuda::Gpu::find(index);
   device = fmt::format("cuda:{}", index);
   device_reason =

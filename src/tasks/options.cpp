@@ -94,6 +94,8 @@ void LoadOptions::update(const Json& object) {
         (key == "memory" ? memory : prefix_memory) =
             parse_bytes(value.is_string() ? get<std::string>(given, key) : to_json_text(value));
       }
+    } else if (key == "kv_type") {
+      if (!value.is_null()) kv_type = parse_kv_type(get<std::string>(given, key));
     } else if (key == "quantize") {
       if (!value.is_null()) quantize = parse_quantize(get<std::string>(given, key));
     } else if (!is("device", device) && !is("tokenizer", tokenizer) && !is("revision", revision) &&
@@ -102,6 +104,11 @@ void LoadOptions::update(const Json& object) {
       fail("there is no load or generation option \"{}\"", key);
     }
   }
+}
+
+KvType parse_kv_type(const std::string& name) {
+  if (strcasecmp(name.c_str(), "q8") != 0) fail("kv_type must be q8 or left out, not \"{}\"", name);
+  return KvType::kQ8;
 }
 
 Quantize parse_quantize(const std::string& name) {

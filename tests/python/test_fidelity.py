@@ -20,6 +20,12 @@ def test_gguf(kind, limit):
     assert mean_divergence(gguf_of(SMALL, kind)) <= limit
 
 
+def test_keys_and_values_in_bytes():
+    whole, halved = (rl.inspect(SMALL, **options).memory.kv for options in ({}, {"kv_type": "q8"}))
+    assert halved < 0.55 * whole
+    assert mean_divergence(rl.locate(SMALL), kv_type="q8") <= 0.002
+
+
 def test_gpt2_with_its_real_weights():
     assert mean_divergence(rl.locate("distilbert/distilgpt2")) <= 0.0005
 

@@ -54,6 +54,7 @@ class EncoderLoadOptions(TypedDict, total=False):
 class LoadOptions(EncoderLoadOptions, GenerationOptions, total=False):
     """A generation option given at load is that model's default."""
 
+    kv_type: Literal["q8"] | None
     chat_template: str | None
     prefix_cache: bool | None
     draft: bool | None

@@ -16,6 +16,7 @@ void refuse_generation(const LoadOptions& options) {
     if (given) fail("the option {} applies only to language models", name);
   };
   refuse("quantize=q4", options.quantize == Quantize::kQ4);
+  refuse("kv_type", options.kv_type != KvType::kDefault);
   refuse("chat_template", !options.chat_template.empty());
   refuse("prefix_cache", !options.prefix_cache);
   refuse("prefix_memory", options.prefix_memory.has_value());

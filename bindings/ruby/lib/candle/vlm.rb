@@ -7,7 +7,7 @@ module Candle
   class VLM
     include Model
 
-    LOAD_OPTIONS = %i[chat_template context draft memory prefix_cache quantize revision threads].freeze
+    LOAD_OPTIONS = %i[chat_template context draft kv_type memory prefix_cache quantize revision threads].freeze
     Conversation = LLM.const_get(:Conversation)
     Request = LLM.const_get(:Request)
     private_constant :LOAD_OPTIONS, :Conversation, :Request
