@@ -37,7 +37,12 @@ std::string path_of(std::string_view typed) {
   typed = typed.substr(0, typed.find_last_not_of(' ') + 1);
   if (typed.empty()) throw Error("/image needs the path of a file");
   if (typed.size() > 1 && typed.front() == typed.back() && (typed.front() == '\'' || typed.front() == '"')) {
-    return std::string(typed.substr(1, typed.size() - 2));
+    constexpr std::string_view kApostrophe = R"('\'')";  // As it is written between single quotes.
+    std::string path(typed.substr(1, typed.size() - 2));
+    for (size_t at = 0; (at = path.find(kApostrophe, at)) != path.npos; ++at) {
+      path.erase(at + 1, kApostrophe.size() - 1);
+    }
+    return path;
   }
   const char* home = typed.starts_with("~/") ? std::getenv("HOME") : nullptr;
   std::string path = home ? home : "";
@@ -128,7 +133,7 @@ void converse(const LanguageModel& model, const std::vector<Message>& opening, s
   print_note(fmt::format(
       "{} ({}, {} threads)\nCtrl-C stops a reply, /help lists the commands, and /exit or Ctrl-D leaves.",
       arguments.model, model.backend(), model.threads()));
-  LineEditor editor({"/clear", "/exit", "/help"});
+  LineEditor editor({"/clear", "/exit", "/help", "/image"});
   for (std::optional<std::string> text; (text = editor.read_message()) && *text != "/exit";) {
     if (constexpr std::string_view kImage = "/image "; (*text + ' ').starts_with(kImage)) {
       attach(model, images, text->substr(kImage.size() - 1));

@@ -33,7 +33,14 @@ std::string read_bytes(const std::string& path) {
 
 std::string read_text(const std::string& path) {
   std::string text = boost::replace_all_copy(read_bytes(path), "\r\n", "\n");
+  refuse_zero_bytes(text);
   return text.erase(0, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+void refuse_zero_bytes(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    throw Error("the text has a zero byte, and so may be UTF-16; save it as UTF-8");
+  }
 }
 
 std::string read_prompt() {

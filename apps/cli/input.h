@@ -14,6 +14,9 @@ std::string read_bytes(const std::string& path);
 // The same, without a byte-order mark and with LF for CRLF.
 std::string read_text(const std::string& path);
 
+// UTF-16 with no byte-order mark would otherwise pass for UTF-8.
+void refuse_zero_bytes(std::string_view text);
+
 // Standard input as a prompt: text, without the one line end that closes it.
 std::string read_prompt();
 

@@ -197,6 +197,7 @@ void TextStream::run(int max_length, const Handler& handle, size_t most_texts) {
     if (line->find_first_not_of(" \t") == std::string::npos) continue;
     Origin origin{number};
     try {
+      refuse_zero_bytes(*line);
       if (field_) line = read_record(*line, *field_, origin);
     } catch (const Error& error) {
       batch.flush();

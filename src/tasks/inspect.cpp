@@ -168,9 +168,8 @@ Inspection inspect(const std::string& reference, const LoadOptions& options) {
   }
   result.abilities =
       find_abilities(checkpoint, options.chat_template, model.neighbours, plan.outline.has_value());
-  for (const std::string& ability : result.abilities) {
-    if (ability == "vision" && plan.sight.sees()) continue;
-    if (ability != "completion" && ability != "chat") result.unsupported_abilities.push_back(ability);
+  if (std::ranges::count(result.abilities, "vision") > 0 && !plan.sight.sees()) {
+    result.unsupported_abilities = {"vision"};
   }
   return result;
 }

@@ -18,6 +18,10 @@ Image image_of(const json::object& part, const std::vector<Image>& images) {
 }
 
 void read_content(const json::object& fields, const std::vector<Image>& images, Message& message) {
+  // Ollama puts them there. The template would ignore them, and the model would answer without looking.
+  if (const json::value* beside = find(fields, "images"); beside && *beside != json::array()) {
+    fail("images must be parts of its content, not a field beside it");
+  }
   const json::value* content = find(fields, "content");
   if (!content && !find(fields, "tool_calls")) fail("content is missing");
   if (!content || !content->is_array()) {

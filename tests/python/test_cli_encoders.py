@@ -40,6 +40,12 @@ def test_embed_prints_what_python_returns(end):
     assert np.array_equal(vectors, rl.Embedder(MINILM).embed(["Zoë", "b c"], dimensions=64))
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("command", ["embed", "tokenize"])
+def test_utf16_is_refused(tiny, command, encoding):
+    assert "may be UTF-16" in run(command, tiny, stdin="ba co\n".encode(encoding), status=1)[1]
+
+
 def test_an_array_has_a_row_for_each_line_or_record(tiny, tmp_path):
     texts = [" ".join(["ba", "co", "du"][int(digit) % 3] * 9 for digit in str(at)) for at in range(1500)]
     wanted, array = rl.Embedder(tiny).embed(texts), tmp_path / "out.npy"

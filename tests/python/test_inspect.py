@@ -145,7 +145,7 @@ def test_abilities_of_templates(template, abilities, folder):
     edit(folder / "tokenizer_config.json", chat_template=template)
     found = look(folder)
     assert (found.runs, found.abilities) == (True, ["completion", *abilities])
-    assert found.unsupported_abilities == abilities[1:]
+    assert found.unsupported_abilities == []
 
 
 def test_vision(server):
@@ -270,8 +270,8 @@ def test_a_cached_model_needs_no_request(folder, server, monkeypatch):
 
 
 def test_the_command(folder):
-    options = ["--context", 256, "--quantize", "q8", "--memory", "1GB"]
-    expected = look(folder, context=256, quantize="q8")
+    options = ["--context", 256, "--quantize", "q8", "--memory", "1GB", "--device", "cpu"]
+    expected = look(folder, context=256, quantize="q8", device="cpu")
     assert json.loads(run("inspect", folder, *options, "--json")[0]) == asdict(expected)
     text = run("inspect", folder, *options)[0]
     assert "Family      llama\n" in text and "at 256 tokens" in text and text.endswith("Runs here   yes\n")

@@ -100,6 +100,14 @@ def test_bad_parts(tiny, part, cause):
         tiny.chat([{"role": "user", "content": [part]}])
 
 
+def test_images_beside_the_content_are_not_dropped(tiny):
+    message = {"role": "user", "content": "ba"}
+    with pytest.raises(rl.Error, match="message 0: images must be parts of its content"):
+        tiny.chat([message | {"images": ["a.png"]}])
+    for nothing in (None, []):
+        assert tiny.render([message | {"images": nothing}]) == tiny.render([message])
+
+
 def test_a_model_that_reads_only_text():
     with pytest.raises(rl.Error, match="message 0: this model reads only text"):
         rl.LanguageModel(tiny_models.build("llama")).chat([say(IMAGE, "ba")])
@@ -182,6 +190,7 @@ def test_command_line(tiny, tmp_path):
         terminal.expect("lists the commands")
         for line, answer in [
             ("/image absent.png", "cannot open absent.png"),
+            (r"/image 'Ann'\''s cat.png' ", "cannot open Ann's cat.png"),
             (r"/image a\ b.png", "70 x 50"),
             ("ba", f'"prompt_tokens":{expected.usage.prompt_tokens}'),
         ]:

@@ -18,11 +18,18 @@ def _from_pillow(image: Any) -> _core.Image:
     from PIL import Image
 
     _core.Image.check_size(*image.size)
+    if getattr(image, "tile", None) and image.fp is None:
+        raise ValueError("its file was closed before its pixels were loaded")
     image.load()
     if (turn := _TURNS.get(image.getexif().get(_ORIENTATION))) is not None:
         image = image.transpose(turn)
-    if image.mode.startswith("I"):
-        image = image.convert("I").point(lambda value: value / 256).convert("L")
+    # Mode "I" does not say how many of its bits are in use.
+    if image.mode.startswith("I;16") or (image.mode == "I" and image.getextrema()[1] > 255):
+        shades = [value >> 8 for value in range(1 << 16)]
+        if (clear := image.info.get("transparency")) is not None:
+            shades[clear] = 255
+        image = image.convert("I").point(shades, "L")
+        image.info.pop("transparency", None)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return _core.Image.from_rgb(image.width, image.height, image.convert("RGB").tobytes())
