@@ -11,7 +11,7 @@ TEST_PACKAGES := bash-completion chromium chromium-driver git openssl libboost-c
 DIST_PACKAGES := dpkg-dev file
 RELEASE_PACKAGES := debootstrap fish g++-aarch64-linux-gnu iproute2 qemu-user zsh
 RUBY_PACKAGES := ruby ruby-bundler ruby-dev ruby-rspec
-LINT_PACKAGES := clang-format-19 clang-tidy-22 rubocop
+LINT_PACKAGES := clang-format-19 clang-tidy-22 libclang-rt-22-dev rubocop
 
 PYTHON := .venv/bin/python
 CONFIGURE := cmake -B build -G Ninja --log-level=WARNING

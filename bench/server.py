@@ -224,7 +224,6 @@ def embedding_rows(arguments: argparse.Namespace) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-cpp", type=Path, required=True, help="the folder with its built programs")
-    parser.add_argument("--ik-llama-cpp", help="unused, so that every benchmark takes the same flags")
     parser.add_argument("--model", type=Path, help="a GGUF file; by default, SmolLM2-1.7B in Q4_K_M")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=2)

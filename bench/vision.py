@@ -106,7 +106,6 @@ def divergence(model: rl.LanguageModel, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-cpp", type=Path, required=True, help="the folder with its built programs")
-    parser.add_argument("--ik-llama-cpp", type=Path, help="not used")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--longest-edge", type=int, default=2048, help="512 gives one tile, not 13 or 17")

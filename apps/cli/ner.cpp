@@ -75,6 +75,7 @@ void print_tokens(const Tagger& model, const std::string& text, const Origin* or
   const std::vector<std::string>& labels = model.labels();
   for (const TaggedToken& token : model.tokens(text, poll)) {
     std::vector<std::string> members;
+    members.reserve(labels.size());
     for (size_t at = 0; at < labels.size(); ++at) {
       members.push_back(fmt::format("{}:{}", in_quotes(labels[at]), token.probabilities[at]));
     }

@@ -180,6 +180,7 @@ std::vector<std::string> gguf_part_names(const std::string& name) {
   const auto part_name = [&](unsigned index) {
     return fmt::format("{}-{:05}-of-{:05}.gguf", stem, index, parts);
   };
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the name is written again and compared.
   if (std::sscanf(&name[stem.size()], "-%5u-of-%5u", &part, &parts) != 2) return {name};
   if (part == 0 || part > parts || part_name(part) != name) return {name};
   std::vector<std::string> names;

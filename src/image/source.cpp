@@ -34,7 +34,10 @@ std::string decode_base64(std::string_view text) {
     if (letter == '\r' || letter == '\n' || letter == ' ') continue;
     if (kValues[letter] < 0) fail("the image's data is not base64");
     pending = pending << 6 | kValues[letter];
-    if ((bits += 6) >= 8) bytes += static_cast<char>(pending >> (bits -= 8));
+    bits += 6;
+    if (bits < 8) continue;
+    bits -= 8;
+    bytes += static_cast<char>(pending >> bits);
   }
   return bytes;
 }

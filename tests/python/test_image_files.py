@@ -97,6 +97,27 @@ def test_a_pil_image_is_seen_as_its_file_is(model, data):
     np.testing.assert_allclose(model.chat_logits([say(opened)]), model.chat_logits([say(data)]), atol=0.02)
 
 
+@pytest.mark.parametrize("clear", [7, 1000])
+def test_a_pil_image_with_a_clear_shade_of_16_bits(model, clear):
+    shades = np.tile(np.repeat(np.uint16([7 * 256, 1000]), 20), (40, 1))
+    data = encoded(Image.fromarray(shades), transparency=clear)
+    opened = Image.open(io.BytesIO(data))
+    np.testing.assert_allclose(model.chat_logits([say(opened)]), model.chat_logits([say(data)]), atol=0.02)
+
+
+def test_a_pil_image_of_small_integers_is_not_black(model):
+    grey = PHOTO.convert("L")
+    found = model.chat_logits([say(grey.convert("I"))])
+    np.testing.assert_allclose(found, model.chat_logits([say(grey)]), atol=0.02)
+
+
+def test_a_pil_image_whose_file_is_closed(model):
+    with Image.open(io.BytesIO(FILES["png"])) as opened:
+        pass
+    with pytest.raises(rl.Error, match="its file was closed"):
+        model.render([say(opened)])
+
+
 @pytest.mark.parametrize("name", ["jpeg", "jpeg-progressive", "jpeg-orientation-6", "png", "webp"])
 def test_a_file_cut_off_anywhere(model, name):
     data = FILES[name]

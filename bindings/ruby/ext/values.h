@@ -110,6 +110,7 @@ VALUE to_ruby(const T& value) {
   } else if constexpr (std::floating_point<T>) {
     return rb_float_new(value);
   } else if constexpr (std::convertible_to<T, std::string_view>) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
     return (rb_utf8_str_new)(value.data(), std::ssize(value));  // The function: its macro is for literals.
   } else if constexpr (std::same_as<T, Json>) {
     return to_ruby(value.text);

@@ -82,7 +82,8 @@ std::string output_of(std::vector<std::string> command) {
   std::string output;
   char buffer[256];
   for (ssize_t count = -1; count != 0;) {
-    if ((count = read(ends[0], buffer, sizeof buffer)) < 0 && errno != EINTR) break;
+    count = read(ends[0], buffer, sizeof buffer);
+    if (count < 0 && errno != EINTR) break;
     if (count > 0) output.append(buffer, count);
   }
   while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {

@@ -44,7 +44,7 @@ Strips DeviceMatrix::strips(Queue& queue) const {
 }
 
 Vector make_vector(std::span<const float> values) {
-  const Vector owner(nullptr, Copies{{values.begin(), values.end()}});
+  Vector owner(nullptr, Copies{{values.begin(), values.end()}});
   return {owner, std::get_deleter<Copies>(owner)->host.data()};
 }
 

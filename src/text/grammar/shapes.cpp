@@ -42,7 +42,8 @@ void Shape::separate_items(size_t count) {
 }
 
 void ShapeSolver::spend(size_t steps) {
-  if ((steps_ += steps) > kMaxSteps) {
+  steps_ += steps;
+  if (steps_ > kMaxSteps) {
     fail("the schema is too complex: the limit is {} steps to compile", kMaxSteps);
   }
 }

@@ -70,7 +70,8 @@ Result CharacterReader::read_rare(unsigned char byte, bool quoted) {
     }
     case Mode::kPair:
       if (bytes_left_ > 3) {
-        const bool expected = byte == "du\\"[bytes_left_ - 4] || (bytes_left_ == 4 && byte == 'D');
+        const bool expected =
+            static_cast<char>(byte) == "du\\"[bytes_left_ - 4] || (bytes_left_ == 4 && byte == 'D');
         --bytes_left_;
         return expected ? Result::kPartial : Result::kInvalid;
       }
