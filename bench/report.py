@@ -18,12 +18,12 @@ SCHEMAS = ROOT.parent / "shared/data/real-schemas/schemas.jsonl"
 # Each bar shows the first ratio in the row that begins so.
 BARS = {
     "Prefill, 1.7B Q4_K_M": "SmolLM2-1.7B:Q4_K_M | prefill 512",
-    "Prefill, 1.7B Q8_0": "SmolLM2-1.7B:Q8_0 | prefill 512",
     "Prefill, 0.6B Q4_K_M": "Qwen3-0.6B:Q4_K_M | prefill 512",
-    "Prefill of 4,096, 0.6B": "Qwen3-0.6B:Q4_K_M | prefill 4,096",
+    "Prefill, 135M Q8_0": "SmolLM2-135M:Q8_0 | prefill 512",
     "Plain decode, 1.7B Q4_K_M": "SmolLM2-1.7B:Q4_K_M | decode",
     "Plain decode, 0.6B Q4_K_M": "Qwen3-0.6B:Q4_K_M | decode",
     "8 streams, 1.7B Q4_K_M": "8",
+    "Server, against llama.cpp's": "Requests per second",
     "Embedding, against ONNX Runtime": "MiniLM-L6 | mixed",
     "Reranking, against ONNX Runtime": "L12 reranker | mixed",
 }

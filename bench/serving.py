@@ -58,6 +58,21 @@ def our_streams(model: rl.LanguageModel) -> list[float]:
     return speeds
 
 
+def stream_rows(path: Path, llama_cpp: Path, ik_llama_cpp: Path, threads: int) -> list[str]:
+    """Ours is the median of runs before, between and after those of the peers."""
+    model = rl.LanguageModel(path, threads=threads, draft=False)
+    runs, peers = [our_streams(model)], []
+    for folder, flags in ((llama_cpp, ["-kvu"]), (ik_llama_cpp, ["-rtr", "-thp"])):
+        peers.append(peer_streams(folder, path, threads, flags))
+        runs.append(our_streams(model))
+    rows = table("Streams", "Rushlight", "llama.cpp", "ik_llama.cpp", "Ratio")
+    for count, *speeds in zip(STREAMS, map(median, zip(*runs, strict=True)), *peers, strict=True):
+        rows.append(
+            row(count, *(f"{speed:.1f}" for speed in speeds), f"**{speeds[0] / max(speeds[1:]):.2f}x**")
+        )
+    return rows
+
+
 def drafting_tasks() -> dict[str, str]:
     def code(*functions: Callable[..., object]) -> str:
         return "```python\n" + "\n".join(map(inspect.getsource, functions)) + "```"
@@ -145,14 +160,8 @@ def main() -> None:
     threads, path = arguments.threads, model_file("SmolLM2-1.7B", "Q4_K_M")
 
     print(*drafting_rows(path, arguments.llama_cpp, threads), "", sep="\n", flush=True)
-    plain = rl.LanguageModel(path, threads=threads, draft=False)
-    print(*conversation_lines(plain), "", sep="\n", flush=True)
-    ours = our_streams(plain)
-    llama = peer_streams(arguments.llama_cpp, path, threads, ["-kvu"])
-    ik = peer_streams(arguments.ik_llama_cpp, path, threads, ["-rtr", "-thp"])
-    print(*table("Streams", "Rushlight", "llama.cpp", "ik_llama.cpp", "Ratio"), sep="\n")
-    for count, *speeds in zip(STREAMS, ours, llama, ik, strict=True):
-        print(row(count, *(f"{speed:.1f}" for speed in speeds), f"**{speeds[0] / max(speeds[1:]):.2f}x**"))
+    print(*conversation_lines(rl.LanguageModel(path, threads=threads, draft=False)), "", sep="\n", flush=True)
+    print(*stream_rows(path, arguments.llama_cpp, arguments.ik_llama_cpp, threads), sep="\n")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,11 @@ def llama_cpp(programs: Path, folder: Path, kind: str, threads: int) -> Iterator
         url = "data:image/jpeg;base64," + base64.b64encode(file).decode()
         content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": QUESTION}]
         body = {"messages": [{"role": "user", "content": content}], "max_tokens": 1, "cache_prompt": False}
-        with opener.open(f"http://127.0.0.1:{port}/v1/chat/completions", json.dumps(body).encode()) as reply:
+        address, headers = (
+            f"http://127.0.0.1:{port}/v1/chat/completions",
+            {"Content-Type": "application/json"},
+        )
+        with opener.open(urllib.request.Request(address, json.dumps(body).encode(), headers)) as reply:
             return int(json.load(reply)["usage"]["prompt_tokens"])
 
     quiet = subprocess.DEVNULL

@@ -11,7 +11,7 @@ constexpr double kMemory = 0.98;
 constexpr double kPriorRowShare = 1.0 / (4 * 4);
 constexpr double kPriorWeight = 50;  // In squares of x.
 // A step with prompts in it may last as long as this many plain ones.
-constexpr double kLongestPause = 7;
+constexpr double kLongestPause = 5;
 constexpr int kFewestPromptRows = 8;
 
 }  // namespace
