@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <ctime>
 #include <numeric>
 #include <utility>
@@ -28,10 +27,6 @@ double processor_seconds() {
   return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 // The share of all threads' time in regions that is work, and the share of the work that is outside them.
 template <class Work>
 std::string shares_of(int threads, const Work& work) {
@@ -49,10 +44,10 @@ int imagined_threads = 1;
 
 void rushlight::detail::run_in_parallel(int, int count, const void* work, void (*call)(const void*, int)) {
   std::vector<double> busy(imagined_threads);
-  double start = steady_seconds();
+  double start = processor_seconds();
   for (int index = 0; index < count; ++index) {
     call(work, index);
-    const double end = steady_seconds();
+    const double end = processor_seconds();
     *std::ranges::min_element(busy) += end - std::exchange(start, end);
   }
   counted.in_regions += std::accumulate(busy.begin(), busy.end(), 0.0);
